@@ -1,0 +1,85 @@
+"""From whatever a user names as MODEL to an agent. Files are checked before TensorFlow loads."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from breakout.agent import keras_file
+from breakout.agent.spec import AgentSpec, Weights, all_finite
+from breakout.errors import InputError
+from breakout.files import PathLike, local_path
+
+if TYPE_CHECKING:
+    from breakout.agent.agent import Agent
+
+_FIRST_BYTES = {".keras": b"PK\x03\x04", ".h5": b"\x89HDF"}
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    spec: AgentSpec
+    note: str = ""  # What had to be guessed, for the user to read.
+    weights_read_early: Weights | None = None
+
+    def weights(self) -> Weights:
+        weights = self.weights_read_early or keras_file.read_weights(self.path)
+        if {name: array.shape for name, array in weights.items()} != self.spec.weight_shapes():
+            raise InputError(f"{self.path} holds another network than the one that it describes.")
+        if not all_finite(weights):
+            raise InputError(f"{self.path} holds NaN or infinite weights. Use an earlier model.")
+        return weights
+
+    def load(self) -> "Agent":
+        weights = self.weights()
+        from breakout.agent.agent import Agent
+
+        return Agent(self.spec, weights)
+
+
+def shipped_agent_path() -> Path:
+    package = Path(__file__).parents[1]
+    installed = package / "models" / "breakout.keras"  # The wheel carries it inside the package.
+    return installed if installed.exists() else package.parent / "models" / "breakout.keras"
+
+
+def open_model(model: PathLike | None = None, anti_aliasing: bool | None = None) -> ModelFile:
+    """Find and check a `.keras` file, a run folder, an `.h5` file or, for None, the shipped one."""
+    path = shipped_agent_path() if model is None else local_path(model)
+    if path.is_dir():
+        if not (path / "model.keras").exists():
+            raise InputError(f"{path} holds no model.keras. Give a run folder or a model file.")
+        path /= "model.keras"
+    _check_kind(path)
+    if path.suffix == ".h5":
+        from breakout.agent.textbook_file import read_textbook_agent
+
+        spec, weights, note = read_textbook_agent(path, anti_aliasing)
+        return ModelFile(path, spec, note, weights)
+
+    spec = keras_file.read_description(path).spec
+    if anti_aliasing not in (None, spec.game.anti_aliasing):
+        if spec.game.pipeline != "textbook":
+            raise InputError(f"Anti-aliasing applies only to textbook agents, and not to {path}.")
+        game = dataclasses.replace(spec.game, anti_aliasing=bool(anti_aliasing))
+        spec = dataclasses.replace(spec, game=game)
+    return ModelFile(path, spec)
+
+
+def _check_kind(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no model at {path}. Give a .keras or .h5 file or a run folder.")
+    if path.stat().st_size > keras_file.MAX_BYTES:
+        raise InputError(f"{path} is over {keras_file.MAX_BYTES:,} bytes, so it is no agent.")
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    kind = next((suffix for suffix, mark in _FIRST_BYTES.items() if mark == start), None)
+    if kind is None:
+        what = "is neither a .keras nor an .h5 model" if start else "is empty"
+        raise InputError(f"{path} {what}. If it was downloaded, download the raw file again.")
+    if kind != path.suffix:
+        raise InputError(f"{path} has the content of a {kind} file. Rename it to end in {kind}.")

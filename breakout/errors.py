@@ -1,0 +1,52 @@
+"""The errors that users see. Each message names a cause and, where there is one, a fix."""
+
+import difflib
+import signal
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A setting, a file or the installation is wrong. Nothing was changed. Exit status 2."""
+
+
+class NewerFormatError(InputError):
+    """A file was written by a later version of this package."""
+
+
+class RunError(RuntimeError):
+    """Something failed while running. Exit status 1."""
+
+
+class DivergedError(RunError):
+    """Training produced NaN or infinity."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} became NaN or infinite, so nothing more was saved. "
+            "The likely cause is a learning rate that is too high: lower --learning-rate."
+        )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM ended the work, after it was saved."""
+
+    def __init__(self, signal_number: int = signal.SIGINT) -> None:
+        super().__init__(signal.Signals(signal_number).name)
+        self.signal_number = signal_number
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence suggesting the nearest known word, or nothing if none is near."""
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def check_format_version(found: object, supported: int, source: object) -> None:
+    """Refuse a stored file whose format this version cannot read."""
+    if type(found) is not int or found < 1:
+        raise InputError(f"{source} has no valid format_version; this version reads {supported}.")
+    if found > supported:
+        raise NewerFormatError(
+            f"{source} has format version {found}, and this version reads up to {supported}. "
+            "Upgrade breakout-a3c."
+        )

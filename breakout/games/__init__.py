@@ -1,0 +1,1 @@
+"""Batches of games behind one interface. Start at `batch.Games`."""

@@ -1,0 +1,100 @@
+"""A batch of games with scorekeeping and limits: the one interface that agents play through."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from breakout.games.spec import Array, GameSpec, Pipeline
+
+
+class Limits(NamedTuple):
+    """When a game is cut off and counted as truncated."""
+
+    max_steps: int
+    idle_steps: int  # Steps in a row with no reward and no lost life. 0 turns this rule off.
+
+
+class GameResult(NamedTuple):
+    slot: int  # Which game of the batch.
+    score: float
+    steps: int
+    truncated: bool
+
+
+class Step(NamedTuple):
+    """What one step did in each of N games. A game that ended has already restarted."""
+
+    actions: Array  # (N,) as played
+    rewards: Array  # (N,) raw points
+    life_lost: Array  # (N,) bool
+    game_over: Array  # (N,) bool
+    truncated: Array  # (N,) bool
+    frames_at_cutoff: Array  # (N, 4, 84, 84), of use only where truncated
+    results: list[GameResult]
+
+
+class Games:
+    def __init__(
+        self, spec: GameSpec, seeds: Array, limits: Limits, with_screen: bool = False
+    ) -> None:
+        self.pipeline = _open_pipeline(spec, seeds, with_screen)
+        self.count = len(seeds)
+        self.scores = np.zeros(self.count)
+        self._limits = limits
+        self._steps = np.zeros(self.count, np.int64)
+        self._idle_steps = np.zeros(self.count, np.int64)
+
+    @property
+    def frames(self) -> Array:
+        """What the agent sees now: (N, 4, 84, 84) uint8, oldest frame first."""
+        return self.pipeline.frames
+
+    def step(self, actions: Array) -> Step:
+        if actions.min() < 0 or actions.max() >= len(self.pipeline.action_names):
+            raise ValueError(f"Actions out of range: {actions}")  # The emulator would hang.
+        outcome = self.pipeline.advance(actions)
+        self.scores += outcome.rewards
+        self._steps += 1
+        self._idle_steps += 1
+        self._idle_steps[(outcome.rewards != 0) | outcome.life_lost] = 0
+
+        truncated = self._steps >= self._limits.max_steps
+        if self._limits.idle_steps:
+            truncated |= self._idle_steps >= self._limits.idle_steps
+        truncated &= ~outcome.game_over
+        frames_at_cutoff = self.frames
+        if truncated.any():
+            self.pipeline.restart(truncated)
+
+        ended = outcome.game_over | truncated
+        results = [
+            GameResult(int(i), float(self.scores[i]), int(self._steps[i]), bool(truncated[i]))
+            for i in np.flatnonzero(ended)
+        ]
+        self._clear(ended)
+        return Step(*outcome, truncated, frames_at_cutoff, results)
+
+    def restart(self) -> None:
+        """Abandon every game in progress."""
+        everything = np.ones(self.count, bool)
+        self.pipeline.restart(everything)
+        self._clear(everything)
+
+    def _clear(self, which: Array) -> None:
+        self.scores[which] = self._steps[which] = self._idle_steps[which] = 0
+
+
+def _open_pipeline(spec: GameSpec, seeds: Array, with_screen: bool) -> Pipeline:
+    # Imported on demand: scikit-image alone takes a second to load.
+    if spec.pipeline == "textbook":
+        from breakout.games.textbook import TextbookPipeline
+
+        (seed,) = seeds
+        return TextbookPipeline(spec, int(seed))
+    if spec.pipeline == "toy":
+        from breakout.games.toy import ToyPipeline
+
+        return ToyPipeline(spec, seeds)
+    from breakout.games.native import NativePipeline
+
+    return NativePipeline(spec, seeds, with_screen)

@@ -1,0 +1,1 @@
+"""The mathematics: returns, losses and optimizers. No threads and no files."""
