@@ -1,0 +1,1 @@
+"""Checks of speed, memory and endurance. Run them from the project's root with `python -m`."""

@@ -1,0 +1,3 @@
+from breakout.cli import run
+
+run()

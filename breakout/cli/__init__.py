@@ -1,0 +1,51 @@
+"""The command line: errors become one line and an exit status.
+
+This module imports only the standard library, so that it can explain a missing package.
+"""
+
+import contextlib
+import os
+import sys
+from typing import NoReturn
+
+from breakout.cli.dependencies import install_line
+from breakout.errors import InputError, Interrupted, RunError
+from breakout.threads import handling_signals
+
+
+def run() -> NoReturn:
+    with handling_signals(_interrupt):
+        status = main(sys.argv[1:])
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.flush()
+        # All files are closed by now. A normal exit could hang or crash on a thread that is
+        # still inside TensorFlow or the emulator.
+        os._exit(status)
+
+
+def main(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        from breakout.cli.commands import dispatch
+
+        return dispatch(arguments)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except ImportError as error:
+        return _fail(f"A package is missing or broken ({error}). Run: {install_line()}", 2)
+    except RunError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt as error:
+        return 128 + (error if isinstance(error, Interrupted) else Interrupted()).signal_number
+
+
+def _interrupt(signal_number: int) -> None:
+    raise Interrupted(signal_number)
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return status

@@ -1,0 +1,200 @@
+"""Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
+
+import dataclasses
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from breakout import __version__
+from breakout.cli import options
+from breakout.cli.dependencies import require_packages
+from breakout.errors import InputError, did_you_mean
+from breakout.files import output_path
+from breakout.playback.rules import Rules
+from breakout.threads import interruptibly
+
+if TYPE_CHECKING:
+    from breakout.agent.agent import Agent
+    from breakout.games.batch import GameResult
+    from breakout.training.launch import TrainingResult
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="breakout-a3c")
+def cli() -> None:
+    """A3C for Atari Breakout. With no command, trains: see `train --help` for its flags.
+
+    MODEL is a .keras file, a run folder or a textbook .h5 file. Left out, it is the shipped agent.
+    """
+
+
+def dispatch(arguments: list[str]) -> int:
+    first = arguments[0] if arguments else "-"
+    if first.startswith("-") and first not in ("-h", "--help", "--version"):
+        arguments = ["train", *arguments]
+    elif not first.startswith("-") and first not in cli.commands:
+        raise InputError(f"Unknown command {first!r}.{did_you_mean(first, cli.commands)}")
+    try:
+        return cli.main(arguments, _program(), standalone_mode=False) or 0
+    except click.ClickException as error:
+        raise InputError(f"{error.format_message()} See --help.") from error
+    except click.Abort as abort:
+        raise abort.__cause__ or KeyboardInterrupt from None
+
+
+@cli.command()
+@options.settings_options()
+@click.option("--config", metavar="FILE.toml", help="Read settings from a file. Flags win.")
+@click.option("--run-dir", metavar="DIR", help="Default: a new dated folder under runs/.")
+@options.launch_options
+def train(**arguments: Any) -> None:
+    """Train an agent. Settings with no default here take the preset's."""
+    require_packages()
+    from breakout import api
+
+    _report_on(lambda: api.train(**arguments))
+
+
+@cli.command()
+@click.argument("run_dir")
+@options.settings_options("steps", "minutes", "threads", "device", "checkpoint_seconds")
+@options.launch_options
+def resume(**arguments: Any) -> None:
+    """Continue a run. --steps and --minutes are totals for the whole run."""
+    require_packages()
+    from breakout import api
+
+    _report_on(lambda: api.resume(**arguments))
+
+
+@cli.command("eval")
+@click.argument("model", required=False)
+@options.rules_options(episodes=30)
+@options.anti_aliasing_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+def evaluate(model: str | None, anti_aliasing: bool | None, as_json: bool, **rules: Any) -> None:
+    """Score an agent on whole games."""
+    require_packages()
+    from breakout.playback.evaluation import evaluate_under
+
+    checked_rules = Rules(**rules)
+    result = evaluate_under(_load(model, anti_aliasing, to_stderr=as_json), checked_rules)
+    if as_json:
+        print(json.dumps({"format_version": 1} | dataclasses.asdict(result)))
+        return
+    interval = result.confidence_interval
+    spread = f" (95% confidence: {interval[0]:.1f} to {interval[1]:.1f})" if interval else ""
+    print(f"Protocol: {result.protocol}")
+    print(f"Games: {len(result.scores)}, of which {result.truncated} truncated")
+    print(f"Mean {result.mean:.1f}{spread}, median {result.median:g}, max {result.max:g}")
+
+
+@cli.command()
+@click.argument("model", required=False)
+@options.rules_options(episodes=1)
+@options.anti_aliasing_option
+@click.option("--video", metavar="FILE", help="Write an .mp4 or .gif, and open no window.")
+@click.option("--plain", is_flag=True, help="Show the game alone.")
+@click.option("--saliency", is_flag=True, help="Overlay what the policy attends to.")
+def play(
+    model: str | None,
+    anti_aliasing: bool | None,
+    video: str | None,
+    plain: bool,
+    saliency: bool,
+    **rules: Any,
+) -> None:
+    """Watch an agent play, in a window or a video."""
+    require_packages()
+    from breakout.agent.loading import open_model
+    from breakout.playback import window
+    from breakout.playback.video import SUFFIXES, write_video
+
+    def announce(game: "GameResult") -> None:
+        print(f"Score {game.score:g} in {game.steps:,} steps{' (truncated)' * game.truncated}")
+
+    checked_rules = Rules(**rules)
+    open_model(model, anti_aliasing)  # A wrong file matters more than a missing display.
+    if video is None:
+        window.require_display("Use --video game.mp4 to record instead.")
+    else:
+        output_path(video, SUFFIXES)
+    agent = _load(model, anti_aliasing)
+    from breakout.playback.player import pictures
+
+    games = pictures(agent, checked_rules, plain=plain, saliency=saliency, on_game=announce)
+    if video is None:
+        print(window.KEYS)
+        window.Window().show(games)
+    else:
+        print(f"Wrote {write_video(games, video)}")
+
+
+@cli.command()
+@click.argument("actor", metavar="ACTOR.h5")
+@click.option("--out", metavar="FILE.keras", required=True, help="The file to write.")
+@options.anti_aliasing_option
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def convert(actor: str, out: str, anti_aliasing: bool | None, force: bool) -> None:
+    """Turn the textbook's .h5 weights into a .keras agent."""
+    require_packages()
+    target = output_path(out, (".keras",))
+    if target.exists() and not force:
+        raise InputError(f"{target} exists. Choose another name, or add --force.")
+    _load(actor, anti_aliasing).save(target)
+    print(f"Wrote {target}")
+
+
+@cli.command()
+@click.argument("run_dirs", metavar="RUN_DIR...", nargs=-1, required=True)
+@click.option(
+    "--out", metavar="FILE.png", default="curves.png", show_default=True, help="Or .svg, .pdf."
+)
+@click.option("--x", type=click.Choice(["steps", "time"]), default="steps", help="The x axis.")
+def plot(run_dirs: tuple[str, ...], out: str, x: str) -> None:
+    """Plot the learning curves of runs, live or finished."""
+    require_packages()
+    from breakout.reports.plots import plot_runs
+
+    print(f"Wrote {plot_runs(run_dirs, out, x)}")
+
+
+@cli.command()
+def doctor() -> int:
+    """Check the installation and this machine."""
+    from breakout.cli.doctor import examine
+
+    return 0 if examine() else 1
+
+
+def _load(model: str | None, anti_aliasing: bool | None, to_stderr: bool = False) -> "Agent":
+    from breakout.agent.loading import open_model
+
+    file = open_model(model, anti_aliasing)
+    agent = interruptibly(file.load)
+    print(f"Model: {file.path}. {file.note}".strip(". "), file=sys.stderr if to_stderr else None)
+    return agent
+
+
+def _report_on(training: "Callable[[], TrainingResult]") -> None:
+    model = training().model_path
+    print(f"The model is {model}")
+    print(f"Play it with: {_program()} play {_quote(model)}")
+
+
+def _program() -> str:
+    name = Path(sys.argv[0]).name
+    if name == "__main__.py":
+        return "python -m breakout"
+    return f"python {_quote(Path(sys.argv[0]))}" if name.endswith(".py") else "breakout-a3c"
+
+
+def _quote(path: Path) -> str:
+    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))

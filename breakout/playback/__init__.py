@@ -1,0 +1,1 @@
+"""Agents at play: evaluation, the window and videos."""

@@ -1,0 +1,90 @@
+"""Scoring an agent on whole games."""
+
+import math
+import statistics
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from breakout.games.batch import GameResult
+from breakout.machine import usable_cpus
+from breakout.playback.rules import Rules
+from breakout.playback.table import Table
+
+if TYPE_CHECKING:
+    from breakout.agent.agent import Agent
+
+TABLES = 16  # Games played at once. Fixed, so that a seed means the same games on any machine.
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: list[float]  # Raw, for whole games, in the order that they began.
+    lengths: list[int]
+    mean: float
+    confidence_interval: tuple[float, float] | None  # 95%, of the mean. None for one game.
+    median: float
+    max: float
+    truncated: int  # Games cut off, by either limit. They count, with the score that they had.
+    protocol: str
+
+
+def evaluate_under(
+    agent: "Agent", rules: Rules, before_step: Callable[[], None] = lambda: None
+) -> Evaluation:
+    # Every game that begins is played to its end. Taking the first N to end would favour
+    # short games.
+    results: dict[int, GameResult] = {}
+    with ThreadPoolExecutor(usable_cpus()) as threads:
+        begun = min(rules.episodes, TABLES)
+        tables = list(threads.map(lambda number: Table(agent.spec, rules, number), range(begun)))
+        playing = {table: number for number, table in enumerate(tables)}
+        while playing:
+            before_step()
+            decision = agent.decide(
+                np.concatenate([table.games.frames for table in playing]),
+                np.concatenate([table.memory for table in playing]),
+            )
+            steps = list(threads.map(Table.step, playing, decision.log_policy, decision.state))
+            for table, step in zip(list(playing), steps, strict=True):
+                if step.results:
+                    results[playing.pop(table)] = step.results[0]
+                    if begun < rules.episodes:
+                        playing[table], begun = begun, begun + 1
+
+    games = [results[number] for number in sorted(results)]
+    scores = [game.score for game in games]
+    return Evaluation(
+        scores=scores,
+        lengths=[game.steps for game in games],
+        mean=statistics.fmean(scores),
+        confidence_interval=confidence_interval(scores),
+        median=statistics.median(scores),
+        max=max(scores),
+        truncated=sum(game.truncated for game in games),
+        protocol=_protocol(rules, tables[0]),
+    )
+
+
+def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
+    """Student's 95% interval for the mean."""
+    from scipy.special import stdtrit
+
+    if len(scores) < 2:
+        return None
+    error = statistics.stdev(scores) / math.sqrt(len(scores))
+    margin = float(stdtrit(len(scores) - 1, 0.975)) * error
+    return statistics.fmean(scores) - margin, statistics.fmean(scores) + margin
+
+
+def _protocol(rules: Rules, table: Table) -> str:
+    idle = f" or {rules.idle_steps:,} with no reward and no lost life" if rules.idle_steps else ""
+    return (
+        f"{table.game.game}, whole games, raw scores; "
+        f"{'most likely' if rules.greedy else 'sampled'} actions; "
+        f"sticky actions {table.game.sticky:g}; start: {table.games.pipeline.start_rule}; "
+        f"cut off at {rules.max_steps:,} steps{idle}; seed {rules.seed}"
+    )

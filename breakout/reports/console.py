@@ -1,0 +1,85 @@
+"""A live progress bar on a terminal, and plain lines anywhere else."""
+
+import datetime
+import os
+import sys
+import warnings
+
+import rich.console
+import rich.progress
+
+from breakout.reports.events import Assessment, Episode, Listener, Progress
+
+SECONDS_BETWEEN_LINES = 10.0
+
+
+class _Output(rich.console.Console):
+    def on_broken_pipe(self) -> None:
+        """Train on unheard if the reader goes away, as `head` does."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class Console(Listener):
+    def __init__(self, chapter_lines: bool = False) -> None:
+        self._output = _Output(highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._chapter_lines = chapter_lines
+        self._last_line_seconds = -SECONDS_BETWEEN_LINES
+        self._bar = rich.progress.Progress(
+            rich.progress.BarColumn(bar_width=None),
+            rich.progress.TextColumn("{task.description}", markup=False),
+            console=self._output,
+            expand=True,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stderr=False,
+            disable=not self._output.is_interactive,
+        )
+        self._task = self._bar.add_task("loading TensorFlow and the games", total=None)
+        self._bar.start()
+
+    def on_note(self, text: str) -> None:
+        self._output.print(text)
+
+    def on_warning(self, text: str) -> None:
+        self._output.print(f"warning: {text}", style="yellow")
+
+    def on_episode(self, episode: Episode) -> None:
+        if self._chapter_lines:
+            self.on_note(
+                f"episode: {episode.number}   score: {episode.score}   step: {episode.length}"
+            )
+
+    def on_assessment(self, assessment: Assessment) -> None:
+        self.on_note(
+            f"Evaluation at {assessment.steps:,} steps: mean {assessment.mean:.1f}, "
+            f"median {assessment.median:g}, max {assessment.max:g}"
+        )
+
+    def on_progress(self, progress: Progress) -> None:
+        score = "-" if progress.mean_score_100 is None else f"{progress.mean_score_100:.1f}"
+        left = "-" if progress.seconds_left is None else clock(progress.seconds_left)
+        line = (
+            f"{progress.fraction_done:4.0%}  {progress.steps:,} steps  "
+            f"{progress.steps_per_second:,.0f}/s  {left} left  mean score {score}"
+        )
+        self._bar.update(self._task, description=line, total=1, completed=progress.fraction_done)
+        due = progress.seconds >= self._last_line_seconds + SECONDS_BETWEEN_LINES
+        if self._bar.disable and due:
+            self._last_line_seconds = progress.seconds
+            self.on_note(line)
+
+    def close(self) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+
+def clock(seconds: float) -> str:
+    return str(datetime.timedelta(seconds=round(min(seconds, 1e12))))
+
+
+class Silent(Listener):
+    """No progress, but warnings still reach the caller."""
+
+    def on_warning(self, text: str) -> None:
+        warnings.warn(text, stacklevel=2)

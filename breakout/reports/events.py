@@ -1,0 +1,96 @@
+"""What training announces. It knows its audience only as `Listener`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands. Steps, seconds and episodes count from the run's first launch."""
+
+    steps: int
+    seconds: float
+    episodes: int
+    mean_score_100: float | None  # None before the first game ends.
+    mean_length_100: float | None
+    steps_per_second: float  # Of this launch.
+    fraction_done: float
+    seconds_left: float | None
+    learning_rate: float
+    figures: dict[str, float]  # Losses and the like, averaged since the last Progress.
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A whole training game."""
+
+    number: int
+    score: float
+    length: int
+    truncated: bool
+    mean_max_probability: float
+    steps: int  # The run's, when the game was reported.
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """An evaluation during training, of the weights as they were at `steps`."""
+
+    steps: int
+    mean: float
+    median: float
+    max: float
+    episodes: int
+    truncated: int
+
+
+class Listener:
+    """Override what you need. All calls come from the one thread that supervises the run."""
+
+    def on_note(self, text: str) -> None: ...
+    def on_warning(self, text: str) -> None: ...
+    def on_episode(self, episode: Episode) -> None: ...
+    def on_progress(self, progress: Progress) -> None: ...
+    def on_assessment(self, assessment: Assessment) -> None: ...
+
+    def on_checkpoint(self, progress: Progress) -> None:
+        """A checkpoint is about to be written: put all that it covers on disk first."""
+
+    def close(self) -> None: ...
+
+
+class Audience(Listener):
+    """Several listeners as one."""
+
+    def __init__(self, listeners: Iterable[Listener]) -> None:
+        self.listeners = list(listeners)
+
+    def on_warning(self, text: str) -> None:
+        for listener in self.listeners:
+            listener.on_warning(text)
+
+    def on_episode(self, episode: Episode) -> None:
+        for listener in self.listeners:
+            listener.on_episode(episode)
+
+    def on_progress(self, progress: Progress) -> None:
+        for listener in self.listeners:
+            listener.on_progress(progress)
+
+    def on_assessment(self, assessment: Assessment) -> None:
+        for listener in self.listeners:
+            listener.on_assessment(assessment)
+
+    def on_checkpoint(self, progress: Progress) -> None:
+        for listener in self.listeners:
+            listener.on_checkpoint(progress)
+
+
+def average_figures(all_figures: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """Each figure's mean over the mappings that have it."""
+    collected: dict[str, list[float]] = {}
+    for figures in all_figures:
+        for name, value in figures.items():
+            collected.setdefault(name, []).append(value)
+    return {name: sum(values) / len(values) for name, values in collected.items()}

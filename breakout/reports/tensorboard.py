@@ -1,0 +1,110 @@
+"""TensorBoard events, under Stable-Baselines3's tag names so that runs overlay.
+
+Records are written here and not by `tf.summary`, whose background thread would hide a full
+disk and could not be synced before a checkpoint.
+"""
+
+import io
+import struct
+import time
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.text.summary_v2 import text_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from breakout.files import write_atomically
+from breakout.reports.events import Assessment, Episode, Listener, Progress, average_figures
+from breakout.reports.log_file import LogFile
+
+PREFIX = "events.out.tfevents."
+SECONDS_BETWEEN_POINTS = 5.0
+
+
+class TensorBoard(Listener):
+    def __init__(
+        self, folder: Path, steps: int, episodes: int, config: str, graph: bytes, chapter_tags: bool
+    ) -> None:
+        """Continue the curves from `steps`. Later points were not checkpointed, and are dropped."""
+        earlier = sorted(folder.glob(f"{PREFIX}*.a3c"))
+        for path in earlier:
+            _drop_events_after(path, steps if steps else -1, episodes)
+        self._file = LogFile(folder / f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
+        self._chapter_tags = chapter_tags
+        self._last_steps, self._last_seconds = steps, -SECONDS_BETWEEN_POINTS
+        self._figures: list[dict[str, float]] = []
+        self._write(steps, file_version="brain.Event:2")
+        indented = "".join(f"    {line}\n" for line in config.splitlines())  # Markdown for code.
+        self._write(steps, summary=text_pb("settings", indented))
+        if not steps:
+            self._write(steps, graph_def=graph)
+
+    def on_episode(self, episode: Episode) -> None:
+        if self._chapter_tags:
+            scalars = {
+                "Total Reward/Episode": episode.score,
+                "Average Max Prob/Episode": episode.mean_max_probability,
+                "Duration/Episode": episode.length,
+            }
+            self._write_scalars(episode.number, scalars)
+
+    def on_progress(self, progress: Progress) -> None:
+        self._figures.append(progress.figures)
+        if progress.seconds >= self._last_seconds + SECONDS_BETWEEN_POINTS:
+            self._write_progress(progress)
+
+    def on_assessment(self, assessment: Assessment) -> None:
+        scores = {"mean": assessment.mean, "median": assessment.median, "max": assessment.max}
+        self._write_scalars(assessment.steps, {f"eval/{k}_reward": v for k, v in scores.items()})
+
+    def on_checkpoint(self, progress: Progress) -> None:
+        self._write_progress(progress)
+        self._file.sync()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write_progress(self, progress: Progress) -> None:
+        if progress.steps == self._last_steps:
+            return
+        self._last_steps, self._last_seconds = progress.steps, progress.seconds
+        figures, self._figures = average_figures(self._figures), []
+        scalars = {
+            "rollout/ep_rew_mean": progress.mean_score_100,
+            "rollout/ep_len_mean": progress.mean_length_100,
+            "time/fps": progress.steps_per_second,
+            "train/learning_rate": progress.learning_rate,
+            "train/entropy_loss": -figures["entropy"] if "entropy" in figures else None,
+        } | {f"train/{name}": value for name, value in figures.items()}
+        self._write_scalars(progress.steps, {k: v for k, v in scalars.items() if v is not None})
+
+    def _write_scalars(self, step: int, scalars: dict[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        self._write(step, summary=Summary(value=values))
+
+    def _write(self, step: int, **content: Any) -> None:
+        event = Event(wall_time=time.time(), step=step, **content)
+        RecordWriter(self._file).write(event.SerializeToString())
+
+
+def _drop_events_after(path: Path, steps: int, episodes: int) -> None:
+    content = path.read_bytes()
+    kept, start = io.BytesIO(), 0
+    # A record is its length (8 bytes), a checksum (4), the event and a checksum (4).
+    while start + 12 <= len(content):
+        end = start + 16 + struct.unpack_from("<Q", content, start)[0]
+        if end > len(content):
+            break
+        try:
+            event = Event.FromString(content[start + 12 : end - 4])
+        except DecodeError:
+            break
+        by_episode = any(value.tag.endswith("/Episode") for value in event.summary.value)
+        if event.step <= (episodes if by_episode else steps):
+            kept.write(content[start:end])
+        start = end
+    if kept.tell() != len(content):
+        write_atomically(path, kept.getvalue())

@@ -1,0 +1,1 @@
+"""Training. Read `worker.py` first: it is the algorithm."""

@@ -1,0 +1,118 @@
+"""The folder that holds a run, and the lock that keeps a second process out of it."""
+
+import contextlib
+import datetime
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from breakout.config import Settings
+from breakout.config_file import format_config
+from breakout.errors import InputError
+from breakout.files import PARTIAL_SUFFIX, PathLike, local_path, write_atomically
+from breakout.machine import library_versions
+from breakout.reports.events import Progress
+
+SUMMARY_FORMAT_VERSION = 1
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.model = path / "model.keras"
+        self.best = path / "best.keras"
+        self.summary = path / "summary.json"
+        self.checkpoints = path / "checkpoints"
+
+    def write_config(self, settings: Settings) -> None:
+        write_atomically(self.config, format_config(settings).encode(errors="replace"))
+
+    def write_summary(self, progress: Progress, **more: Any) -> None:
+        fields = ("steps", "seconds", "steps_per_second", "episodes", "mean_score_100")
+        summary = {"format_version": SUMMARY_FORMAT_VERSION}
+        summary |= {name: getattr(progress, name) for name in fields}
+        content = summary | more | {"versions": library_versions()}
+        write_atomically(self.summary, json.dumps(content, indent=2, allow_nan=False).encode())
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        # The operating system holds this lock, and frees it when its process dies.
+        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise InputError(
+                f"Another process is training in {self.path}. Wait for it, or stop it."
+            ) from error
+        except OSError as error:
+            raise _unwritable(self.path, error) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+@contextlib.contextmanager
+def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]:
+    """Claim a folder that holds no run: the given one, or a new dated one under `runs/`."""
+    path = Path("runs") if run_dir is None else local_path(run_dir)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if run_dir is None:
+            path = _make_dated_folder(path, f"{settings.game}-{settings.preset}")
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    folder = RunFolder(path)
+    with folder.locked():
+        ours = (
+            "config.toml",
+            "*.keras",
+            "checkpoints",
+            "summary.json",
+            "*.csv",
+            "milestones",
+            "clips",
+        )
+        if taken := [found.name for pattern in ours for found in path.glob(pattern)]:
+            raise InputError(
+                f"{path} already holds a run ({taken[0]}). "
+                "Continue it with resume, or choose another --run-dir."
+            )
+        folder.write_config(settings)
+        try:
+            yield folder
+        except InputError:
+            if not folder.checkpoints.exists():
+                folder.config.unlink()  # The run never began, so let the corrected command in.
+            raise
+
+
+@contextlib.contextmanager
+def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
+    folder = RunFolder(local_path(run_dir))
+    if not folder.config.is_file():
+        raise InputError(f"{folder.path} is not a run folder: it has no config.toml.")
+    with folder.locked():
+        for left_by_a_kill in folder.path.rglob(f"*{PARTIAL_SUFFIX}"):
+            with contextlib.suppress(OSError):
+                left_by_a_kill.unlink()
+        yield folder
+
+
+def _make_dated_folder(parent: Path, label: str) -> Path:
+    name = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
+    for attempt in itertools.count(1):
+        path = parent / (name if attempt == 1 else f"{name}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write to {path}: {error.strerror}. Use a folder that is writable.")

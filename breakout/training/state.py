@@ -1,0 +1,114 @@
+"""A run's counters, its budget and its learning-rate schedule."""
+
+import dataclasses
+import queue
+import statistics
+import threading
+import time
+from dataclasses import dataclass
+
+from breakout.config import Settings
+from breakout.reports.events import Episode, Progress, average_figures
+from breakout.training.rollout_report import RolloutReport
+
+WINDOW = 100
+
+
+@dataclass
+class RunState:
+    """All that a checkpoint holds besides arrays."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    episodes: int = 0
+    launches: int = 0
+    recent_scores: list[float] = dataclasses.field(default_factory=list)
+    recent_lengths: list[int] = dataclasses.field(default_factory=list)
+    best_score: float | None = None
+    evaluated_at: int = 0  # The step of the last evaluation; 0 before the first.
+
+
+def fraction_done(settings: Settings, steps: int, seconds: float) -> float:
+    """The schedule's position, from 0 to 1. With two budgets, the one that ends first leads."""
+    by_steps = steps / settings.steps if settings.steps else 0.0
+    by_time = seconds / (60 * settings.minutes) if settings.minutes else 0.0
+    return min(1.0, max(by_steps, by_time))
+
+
+def scheduled_rate(settings: Settings, fraction: float) -> float:
+    return settings.initial_rate * (1 - fraction if settings.schedule == "linear" else 1)
+
+
+class Tally:
+    """Workers add their rollouts from any thread; the supervisor folds them into `state`."""
+
+    def __init__(self, settings: Settings, state: RunState) -> None:
+        self.state = state
+        self.abort = threading.Event()
+        self._settings = settings
+        self._steps = self._steps_at_launch = state.steps
+        self._seconds = self._seconds_at_launch = state.seconds
+        self._started = 0.0
+        self._lock = threading.Lock()
+        self._reports: queue.SimpleQueue[tuple[int, float, RolloutReport]] = queue.SimpleQueue()
+        self._figures: list[dict[str, float]] = []
+
+    def fraction_done(self) -> float:
+        """As of the last rollout, so that a run which stops is also recorded as finished."""
+        return fraction_done(self._settings, self._steps, self._seconds)
+
+    def keep_going(self) -> bool:
+        self._started = self._started or time.monotonic()  # The clock starts at the first step.
+        return not self.abort.is_set() and self.fraction_done() < 1
+
+    def learning_rate(self) -> float:
+        return scheduled_rate(self._settings, self.fraction_done())
+
+    def report(self, report: RolloutReport) -> None:
+        with self._lock:
+            self._steps += report.steps
+            self._seconds = self._seconds_at_launch + time.monotonic() - self._started
+            self._reports.put((self._steps, self._seconds, report))
+
+    def collect(self) -> list[Episode]:
+        """Bring `state` up to date, and return the games that ended since the last call."""
+        state, episodes = self.state, []
+        for _ in range(self._reports.qsize()):
+            state.steps, state.seconds, report = self._reports.get()
+            self._figures.append(report.figures)
+            for (_, score, length, truncated), confidence in report.games:
+                state.episodes += 1
+                state.recent_scores = [*state.recent_scores, score][-WINDOW:]
+                state.recent_lengths = [*state.recent_lengths, length][-WINDOW:]
+                when = state.steps, state.seconds
+                episodes.append(
+                    Episode(state.episodes, score, length, truncated, confidence, *when)
+                )
+        return episodes
+
+    def take_figures(self) -> dict[str, float]:
+        figures, self._figures = self._figures, []
+        return average_figures(figures)
+
+    def progress(self, figures: dict[str, float]) -> Progress:
+        state = self.state
+        seconds = state.seconds - self._seconds_at_launch
+        fraction = fraction_done(self._settings, state.steps, state.seconds)
+        speed = (state.steps - self._steps_at_launch) / seconds if seconds > 0 else 0.0
+        estimates = []
+        if self._settings.minutes:
+            estimates.append(60 * self._settings.minutes - state.seconds)
+        if self._settings.steps and speed:
+            estimates.append((self._settings.steps - state.steps) / speed)
+        return Progress(
+            steps=state.steps,
+            seconds=state.seconds,
+            episodes=state.episodes,
+            mean_score_100=statistics.fmean(state.recent_scores) if state.episodes else None,
+            mean_length_100=statistics.fmean(state.recent_lengths) if state.episodes else None,
+            steps_per_second=speed,
+            fraction_done=fraction,
+            seconds_left=max(0.0, min(estimates)) if estimates else None,
+            learning_rate=scheduled_rate(self._settings, fraction),
+            figures=figures,
+        )
