@@ -77,7 +77,6 @@ def _setting(kind: Kind, help: str, default: Any = None) -> Any:
     return dataclasses.field(default=default, metadata={"kind": kind, "help": help})
 
 
-# fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Everything that decides a run. What is left out takes the preset's value."""
@@ -97,7 +96,8 @@ class Settings:
 
     learning_rate: float | None = _setting(Number(0, open_low=True), "The rate at the start.")
     learning_rate_range: tuple[float, float] | None = _setting(
-        Range(), "Draw the rate log-uniformly from this range, by the seed.")
+        Range(), "Draw the rate log-uniformly from this range, by the seed."
+    )
     schedule: str = _setting(Choice("linear", "constant"), "linear falls to 0 over the budget.")
     optimizer: str = _setting(Choice("adam", "rmsprop", "textbook_rmsprop"), "The update rule.")
     discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
@@ -112,8 +112,10 @@ class Settings:
     as_printed: bool = _setting(Switch(), "textbook only: keep the chapter's errata.", False)
     max_game_steps: int = _setting(Count(1), "Cut off a training game after this many steps.")
     idle_steps: int = _setting(
-        Count(0), "Cut off a game after this many steps with no reward and no lost life; "
-        "0 for never.", IDLE_STEPS)
+        Count(0),
+        "Cut off a game after this many steps with no reward and no lost life; 0 for never.",
+        IDLE_STEPS,
+    )
 
     checkpoint_seconds: float = _setting(Number(0, open_low=True), "Time between saves.", 60.0)
     stall_seconds: float = _setting(Number(1), "Give up on a worker silent this long.", 120.0)
@@ -121,7 +123,6 @@ class Settings:
     eval_episodes: int = _setting(Count(1, 10_000), "Games in each evaluation.", 10)
     eval_video: bool = _setting(Switch(), "Record a clip at each evaluation.", False)
     milestones: bool = _setting(Switch(), "Keep the model of each evaluation.", False)
-    # fmt: on
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -155,7 +156,8 @@ class Settings:
         self._set("game", game)
         defaults = {"sticky": sticky, "threads": min(usable_cpus(), 16)} | self.recipe.defaults
         # Many threads play fewer games each: every game slows the start and staleness grows.
-        defaults.setdefault("envs_per_thread", 16 if (self.threads or defaults["threads"]) < 8 else 8)
+        threads = self.threads or defaults["threads"]
+        defaults.setdefault("envs_per_thread", 16 if threads < 8 else 8)
         # A small rollout is split into fewer minibatches.
         shared_out = self.envs_per_thread if self.recipe.recurrent else self.t_max
         defaults["minibatches"] = min(defaults["minibatches"], shared_out or MAX_ROLLOUT_STEPS)

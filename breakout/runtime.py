@@ -11,7 +11,7 @@ from typing import Any
 from breakout.errors import InputError
 from breakout.machine import usable_cpus
 
-__all__ = ["Traced", "choose_device", "fused", "keras", "tf"]
+__all__ = ["HAS_XLA", "Traced", "choose_device", "fused", "keras", "tf"]
 
 # Notices, and complaints that a machine without a GPU has no CUDA.
 _BANNER = re.compile(
@@ -59,6 +59,8 @@ with contextlib.suppress(RuntimeError):
     for _gpu in _GPUS:
         tf.config.experimental.set_memory_growth(_gpu, True)
 
+HAS_XLA = sys.platform == "linux"  # Other builds may lack it.
+
 
 def choose_device(choice: str) -> str:
     """TensorFlow's name for the device that `cpu`, `gpu` or `auto` means here."""
@@ -69,10 +71,7 @@ def choose_device(choice: str) -> str:
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """Let XLA turn a chain of elementwise operations into one pass over memory."""
-    # Only Linux builds are sure to include XLA.
-    compiled: Callable[..., Any] = tf.function(
-        function, jit_compile=sys.platform == "linux", autograph=False
-    )
+    compiled: Callable[..., Any] = tf.function(function, jit_compile=HAS_XLA, autograph=False)
     return compiled
 
 

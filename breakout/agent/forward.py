@@ -51,8 +51,10 @@ def unroll(weights: Tensors, frames: tf.Tensor, memory: tf.Tensor) -> tuple[tf.T
 
 def _trunk(weights: Tensors, frames: tf.Tensor) -> tf.Tensor:
     # oneDNN convolves a batch of one about 50 times slower than a batch of two, so repeat it.
+    # A fixed batch size means that XLA runs this, which has no such trap.
     count = tf.shape(frames)[0]
-    frames = tf.gather(frames, tf.range(tf.maximum(count, 2)) % count)
+    if frames.shape[0] is None:
+        frames = tf.gather(frames, tf.range(tf.maximum(count, 2)) % count)
     kernel = weights["conv1_kernel"]
     if "pixel_mean" in weights:
         # Mixing the frames is linear, so mix the small kernel and not every pixel.

@@ -42,11 +42,12 @@ def dispatch(arguments: list[str]) -> int:
     elif not first.startswith("-") and first not in cli.commands:
         raise InputError(f"Unknown command {first!r}.{did_you_mean(first, cli.commands)}")
     try:
-        return cli.main(arguments, _program(), standalone_mode=False) or 0
+        with cli.make_context(_program(), list(arguments)) as context:
+            return cli.invoke(context) or 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
     except click.ClickException as error:
         raise InputError(f"{error.format_message()} See --help.") from error
-    except click.Abort as abort:
-        raise abort.__cause__ or KeyboardInterrupt from None
 
 
 @cli.command()

@@ -20,13 +20,22 @@ FIRE = 0  # The network's outputs 0, 1 and 2 are the emulator's actions 1, 2 and
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-def prepare_frame(previous: Array, current: Array, spec: GameSpec) -> Array:
-    """Two (210, 160, 3) screens as one (84, 84) uint8 frame."""
-    grey = rgb2gray(np.maximum(previous, current))
-    shape = (UNCROPPED_HEIGHT if spec.crop else FRAME_SIZE, FRAME_SIZE)
-    small = resize(grey, shape, mode="constant", anti_aliasing=spec.anti_aliasing)
-    frame: Array = (small * 255).astype(np.uint8)
-    return frame[CROPPED_ROWS] if spec.crop else frame
+class FramePreparer:
+    def __init__(self, spec: GameSpec) -> None:
+        self._spec = spec
+        self._colour = np.zeros((210, 160, 3), np.uint8)
+        self._grey = np.zeros((210, 160))
+
+    def prepare(self, previous: Array, current: Array) -> Array:
+        """Two (210, 160, 3) screens as one (84, 84) uint8 frame."""
+        colour = np.maximum(previous, current)
+        # Few rows change in a step, and the rest are already grey.
+        changed = (colour != self._colour).reshape(len(colour), -1).any(axis=1)
+        self._colour, self._grey[changed] = colour, rgb2gray(colour[changed])
+        shape = (UNCROPPED_HEIGHT if self._spec.crop else FRAME_SIZE, FRAME_SIZE)
+        small = resize(self._grey, shape, mode="constant", anti_aliasing=self._spec.anti_aliasing)
+        frame: Array = (small * 255).astype(np.uint8)
+        return frame[CROPPED_ROWS] if self._spec.crop else frame
 
 
 class TextbookPipeline:
@@ -34,7 +43,7 @@ class TextbookPipeline:
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
 
     def __init__(self, spec: GameSpec, seed: int) -> None:
-        self._spec = spec
+        self._preparer = FramePreparer(spec)
         self._random = np.random.default_rng(seed)
         # The equivalent of the chapter's BreakoutDeterministic-v4, which ale-py has dropped.
         self._env = gymnasium.make(
@@ -44,6 +53,8 @@ class TextbookPipeline:
             max_num_frames_per_episode=None,  # `Games` applies the limits.
             disable_env_checker=True,
         )
+        self._must_serve = False
+        self.frames: Array
         self._start(seed)
 
     def advance(self, actions: Array) -> Outcome:
@@ -80,7 +91,7 @@ class TextbookPipeline:
         return float(reward), game_over
 
     def _frame(self) -> Array:
-        return prepare_frame(self._previous_screen, self._screen, self._spec)[None, None]
+        return self._preparer.prepare(self._previous_screen, self._screen)[None, None]
 
     def _fill_stack(self) -> None:
         self.frames = np.repeat(self._frame(), 4, axis=1)

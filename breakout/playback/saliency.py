@@ -20,7 +20,7 @@ class Saliency:
                 preference = tf.reduce_max(logits) - tf.reduce_mean(logits)
             return tf.convert_to_tensor(tape.gradient(preference, frames))
 
-        frames = tf.TensorSpec((1, *STACK_SHAPE))
+        frames = tf.TensorSpec((None, *STACK_SHAPE))
         self._gradient = Traced(gradient, agent.device, frames, agent.memory_signature)
         self._usual: Array | None = None
 

@@ -1,6 +1,7 @@
 """A window that shows pictures at the game's true speed. It must run on the main thread."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -18,10 +19,9 @@ SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 
 def display_driver() -> str | None:
     """The name of the display system, or None if no window could be seen."""
-    if os.name == "posix" and os.uname().sysname == "Linux":
-        # Asking SDL would print its complaints.
-        if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
-            return None
+    hints = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    if sys.platform == "linux" and not any(map(os.environ.get, hints)):
+        return None  # Asking SDL would print its complaints.
     try:
         pygame.display.init()
     except pygame.error:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+WINDOW = 100  # Games in the running means.
+
 
 @dataclass(frozen=True)
 class Progress:

@@ -24,13 +24,14 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
     if given.get("init_from") is None:
         return Settings(**given), ""
 
-    model = open_model(str(given["init_from"]), given.get("anti_aliasing") or None)
+    model = open_model(str(given["init_from"]), given.get("anti_aliasing"))
     game = model.spec.game
-    inherited = {"preset": model.spec.preset, "game": game.game, "crop": game.crop}
-    inherited["anti_aliasing"] = game.anti_aliasing
-    settings = Settings(**inherited | given | {"init_from": model.path.absolute()})
-    if game.pipeline == settings.recipe.pipeline == "textbook":
-        model = open_model(model.path, given.get("anti_aliasing"))
+    inherited: dict[str, Any] = {"preset": model.spec.preset, "game": game.game}
+    inherited["crop"] = game.crop
+    if given.get("preset", model.spec.preset) == "textbook":
+        inherited["anti_aliasing"] = game.anti_aliasing
+    given["init_from"] = model.path.absolute()
+    settings = Settings(**inherited | given)
     check_fit(model.spec, settings, model.path)
     return settings, f"Starting from {model.path}. {model.note}".strip()
 
@@ -76,7 +77,7 @@ def choose_crew(
         return ThreadCrew()
     if threads is not None:
         raise InputError("On Ray the workers are actors. Use --actors, not --threads.")
-    from breakout.training.cluster import ClusterCrew
+    from breakout.training.cluster.crew import ClusterCrew
 
     return ClusterCrew(ray, actors, max_staleness)
 

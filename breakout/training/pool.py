@@ -11,6 +11,7 @@ from pathlib import Path
 
 from breakout.errors import DivergedError, RunError
 from breakout.threads import in_background
+from breakout.training.rollout_report import RolloutReport
 from breakout.training.state import Tally
 
 
@@ -18,15 +19,22 @@ class Seat:
     """One worker's view of the run. Each time that it asks whether to stop is a sign of life."""
 
     def __init__(self, tally: Tally) -> None:
-        self._abort = tally.abort
+        self._tally = tally
         self.keep_going = tally.keep_going
         self.learning_rate = tally.learning_rate
-        self.report = tally.report
+        self.rollouts = 0
         self.silent_seconds = 0.0
 
     def aborted(self) -> bool:
         self.silent_seconds = 0.0
-        return self._abort.is_set()
+        return self._tally.abort.is_set()
+
+    def run_is_over(self) -> bool:
+        return self.aborted() or self._tally.fraction_done() == 1
+
+    def report(self, report: RolloutReport) -> None:
+        self.rollouts += 1
+        self._tally.report(report)
 
 
 Job = Callable[[Seat], None]

@@ -85,16 +85,16 @@ def action_random(settings: Settings, launch: int, worker: int) -> np.random.Gen
 def check_fit(spec: AgentSpec, settings: Settings, source: object) -> None:
     """Refuse weights that were trained on other inputs, or for another network."""
     wanted, recipe = game_spec(settings), settings.recipe
-    for name in ("game", "crop", "anti_aliasing"):
-        if getattr(spec.game, name) != getattr(wanted, name):
-            raise InputError(
-                f"{source} was trained with {name} = {getattr(spec.game, name)}. Use the same."
-            )
     network = spec.game.pipeline, spec.normalised, spec.recurrent
     if network != (wanted.pipeline, recipe.normalised, recipe.recurrent):
         raise InputError(
             f"{source} does not fit the {settings.preset} preset. Use --preset {spec.preset}."
         )
+    for name in ("game", "crop", "anti_aliasing"):
+        if getattr(spec.game, name) != getattr(wanted, name):
+            raise InputError(
+                f"{source} was trained with {name} = {getattr(spec.game, name)}. Use the same."
+            )
 
 
 def build_shared_model(

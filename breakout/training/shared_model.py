@@ -29,6 +29,8 @@ class SharedModel:
 
     def __init__(self, agent: Agent, settings: Settings, optimizer_state: Weights) -> None:
         self.agent = agent
+        if settings.envs_per_thread == 1:
+            agent.specialise_for_one_game()
         self.lock = ModelLock()
         self._optimizer = OPTIMIZERS[settings.optimizer]
         shapes = agent.spec.trainable_shapes()
@@ -56,7 +58,6 @@ class SharedModel:
             )
             for p in phases
         ]
-        self.read = Traced(self._read, agent.device)
 
     def decide(self, frames: Array, memory: Array) -> Decision:
         with self.lock.reading():
@@ -65,7 +66,7 @@ class SharedModel:
     def snapshot(self) -> Snapshot:
         """A copy of the weights that no later update changes."""
         with self.lock.reading():
-            return Snapshot(self.read(), self.version)
+            return Snapshot(self.agent.read(), self.version)
 
     def apply(
         self, phase: int, gradients: Tensors, rate: float, version: int, max_staleness: int = -1
@@ -89,10 +90,6 @@ class SharedModel:
                 return self.agent.get_weights(), {k: v.numpy() for k, v in self._state.items()}
         except TimeoutError as error:
             raise RunError("A stalled worker holds the model. Use resume to go on.") from error
-
-    def _read(self) -> Tensors:
-        # TensorFlow copies a variable when it is next written, so reading costs almost nothing.
-        return {name: variable.read_value() for name, variable in self.agent.variables.items()}
 
     def _update(self, phase: int, gradients: Tensors, rate: tf.Tensor) -> tf.Tensor:
         count = tf.cast(self._state[f"{phase}/count"].assign_add(1), tf.float32)

@@ -8,10 +8,8 @@ import time
 from dataclasses import dataclass
 
 from breakout.config import Settings
-from breakout.reports.events import Episode, Progress, average_figures
+from breakout.reports.events import WINDOW, Episode, Progress, average_figures
 from breakout.training.rollout_report import RolloutReport
-
-WINDOW = 100
 
 
 @dataclass

@@ -13,7 +13,6 @@ from breakout.games.spec import Array
 from breakout.training.learner import Learner
 from breakout.training.rollout import Rollout, Transition, episode_ended
 from breakout.training.rollout_report import Reporter, RolloutReport
-from breakout.training.shared_model import Snapshot
 
 
 class Model(Protocol):
@@ -22,7 +21,7 @@ class Model(Protocol):
     version: int
 
     def decide(self, frames: Array, memory: Array) -> Decision: ...
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> tuple[Tensors, int]: ...
     def apply(self, phase: int, gradients: Tensors, rate: float, version: int) -> int | None: ...
 
 
@@ -56,8 +55,8 @@ class Worker:
             rollout = self.play(run)
             if rollout is None:
                 return
-            policy_lag = self.model.version - acting_version
             figures = self.learn(rollout, run.learning_rate())
+            policy_lag = self.model.version - acting_version
             run.report(self.reporter.report(rollout, [*figures, {"policy_lag": policy_lag}]))
 
     def play(self, run: Run) -> Rollout | None:
