@@ -1,0 +1,129 @@
+import ale_py
+import numpy as np
+import pytest
+from skimage.color import rgb2gray
+from skimage.transform import resize
+
+from breakout import InputError
+from breakout.games.batch import Games, Limits
+from breakout.games.names import resolve_game
+from breakout.games.spec import GameSpec, derive_seeds
+from breakout.games.textbook import FramePreparer
+
+NO_LIMITS = Limits(10**6, 0)
+TEXTBOOK = GameSpec(pipeline="textbook")
+
+
+def shown_digits(screen):
+    return screen[5:15, 36:80].any(axis=2)
+
+
+def test_the_native_score_is_the_one_on_the_screen():
+    games = Games(GameSpec(sticky=0.25), derive_seeds(2, 5), NO_LIMITS, with_screen=True)
+    random, lives_lost = np.random.default_rng(3), 0
+    while True:
+        last_screen, step = games.pipeline.screen(), games.step(random.integers(4, size=2))
+        lives_lost += step.life_lost[0] | step.game_over[0]
+        if step.game_over[0]:
+            if step.results[0].score > 0:
+                break
+            lives_lost = 0
+    assert lives_lost == 5, "a game is all five lives"
+    # Ask a second emulator to draw that score, which Breakout keeps as decimal digits in RAM.
+    emulator = ale_py.ALEInterface()
+    emulator.loadROM(ale_py.roms.get_rom_path("breakout"))
+    for score in (step.results[0].score, step.results[0].score + 1):
+        emulator.setRAM(77, int(f"{score:.0f}", 16))
+        emulator.act(0)
+        emulator.act(0)
+        same = (shown_digits(emulator.getScreenRGB()) == shown_digits(last_screen)).all()
+        assert same == (score == step.results[0].score)
+
+
+def test_scores_are_not_clipped():
+    games = Games(GameSpec("space_invaders"), derive_seeds(1, 0), Limits(200, 0))
+    steps = [games.step(np.array([1])) for _ in range(200)]
+    assert max(step.rewards[0] for step in steps) >= 5
+    assert steps[-1].results[0].score == sum(step.rewards[0] for step in steps)
+
+
+def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
+    games = Games(GameSpec(), derive_seeds(2, 0), Limits(10**6, 120))
+    life_lost_at = []
+    for count in range(1, 500):
+        step = games.step(np.array([0, 1]))  # The first never presses FIRE.
+        life_lost_at += [count] * int(step.life_lost[0])
+        if step.truncated.any():
+            break
+    assert step.truncated.tolist() == [True, False]
+    assert step.results[-1].truncated
+    assert count == life_lost_at[-1] + 120
+    assert step.frames_at_cutoff[0, 0].any()
+    assert not games.frames[0, 0].any(), "a new game's stack starts blank"
+    np.testing.assert_array_equal(games.frames[1], step.frames_at_cutoff[1])
+
+
+def test_an_action_out_of_range_is_an_error_and_not_a_hang():
+    with pytest.raises(ValueError, match="out of range"):
+        Games(GameSpec(), derive_seeds(1, 0), NO_LIMITS).step(np.array([4]))
+
+
+@pytest.mark.parametrize("pipeline", ["native", "textbook"])
+def test_crop_keeps_rows_18_to_101_of_110(pipeline):
+    games = Games(GameSpec(pipeline=pipeline, crop=True), derive_seeds(1, 0), NO_LIMITS, True)
+    games.step(np.array([0]))
+    whole = resize(rgb2gray(games.pipeline.screen()), (110, 84)) * 255
+    errors = [np.abs(games.frames[0, -1] - whole[top : top + 84]).mean() for top in range(26)]
+    assert np.argmin(errors) == 18
+
+
+def test_the_textbook_serves_and_refills_its_stack_after_a_lost_life():
+    games = Games(TEXTBOOK, derive_seeds(1, 0), NO_LIMITS)
+    assert (games.frames[0] == games.frames[0, 0]).all()
+    while not games.step(np.array([2])).life_lost[0]:
+        pass
+    assert (games.frames[0] == games.frames[0, 0]).all()
+    assert [games.step(np.array([2])).actions[0] for _ in range(2)] == [0, 2]
+    assert (games.frames[0, 0] != games.frames[0, -1]).any()
+
+
+def test_the_textbooks_shortcut_changes_no_pixel():
+    games, preparer = Games(TEXTBOOK, derive_seeds(1, 0), NO_LIMITS), FramePreparer(TEXTBOOK)
+    for count in range(60):
+        previous = games.pipeline.screen()
+        games.step(np.array([count % 3]))
+        grey = rgb2gray(np.maximum(previous, games.pipeline.screen()))
+        plain = np.uint8(resize(grey, (84, 84), mode="constant", anti_aliasing=False) * 255)
+        for _ in range(2):  # The second time, no row has changed.
+            np.testing.assert_array_equal(
+                preparer.prepare(previous, games.pipeline.screen()), plain
+            )
+
+
+def test_neighbouring_seeds_share_no_games():
+    seeds = np.concatenate([derive_seeds(64, seed) for seed in range(4)])
+    assert len(set(seeds)) == 256
+    assert 0 <= seeds.min() <= seeds.max() < 2**31
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Breakout", ("breakout", 0)),
+        ("ALE/Breakout-v5", ("breakout", 0.25)),
+        ("BreakoutDeterministic-v4", ("breakout", 0)),
+        ("BreakoutNoFrameskip-v4", ("breakout", 0)),
+        ("Breakout-v0", ("breakout", 0.25)),
+        (" space invaders", ("space_invaders", 0)),
+        ("Ms. Pac-Man", ("ms_pacman", 0)),
+        ("Q*bert", ("qbert", 0)),
+    ],
+)
+def test_game_names(written, expected):
+    assert resolve_game(written) == expected
+
+
+@pytest.mark.parametrize(("written", "message"), [("brekout", "mean breakout"), ("combat", "two")])
+def test_unplayable_games(written, message):
+    with pytest.raises(InputError, match=message):
+        resolve_game(written)

@@ -1,0 +1,106 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+import breakout
+from breakout.agent.spec import AgentSpec
+from breakout.games.spec import GameSpec
+from breakout.reports.tables import read_table
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+PROGRAM = [sys.executable, str(ROOT / "run_a3c.py")]
+TOY = {"game": "toy_match", "threads": 2, "envs_per_thread": 4, "t_max": 8, "eval_every": 0}
+TOY_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in TOY.items()]
+BOOK_SHAPES = [(8, 8, 4, 16), (4, 4, 16, 32), (2592, 256)]
+
+
+def train_toy(folder, **changes):
+    return breakout.train(run_dir=folder, verbose=False, **TOY | changes)
+
+
+def run(*arguments, **options):
+    command = [*PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def start(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes, **options)
+
+
+def with_modules(folder):
+    """An environment in which the modules in `folder` shadow the installed ones."""
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def has_saved_steps(folder):
+    return (folder / "summary.json").exists() and summary(folder)["steps"] > 0
+
+
+def monitor(folder):
+    return read_table(folder / "monitor.csv")[1]
+
+
+def scalars(folder):
+    """Each tag's (step, value) points, as TensorBoard's own reader finds them in the files."""
+    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+    found = {}
+    for path in sorted(folder.glob("events.out.*")):
+        for event in LegacyEventFileLoader(str(path)).Load():
+            for value in event.summary.value:
+                found.setdefault(value.tag, []).append((event.step, value.simple_value))
+    return found
+
+
+def make_spec(normalised=True, recurrent=False):
+    return AgentSpec(GameSpec(), ("NOOP", "FIRE", "RIGHT", "LEFT"), "fast", normalised, recurrent)
+
+
+def random_weights(spec, seed=0):
+    random = np.random.default_rng(seed)
+    weights = {k: random.normal(0, 0.04, shape) for k, shape in spec.weight_shapes().items()}
+    if spec.normalised:
+        weights["pixel_mean"] = random.uniform(0, 255, (84, 84))
+        weights["pixel_variance"] = random.uniform(4, 4000, (84, 84))
+        weights["motion_kernel"] *= 10
+    return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def random_frames(count, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (count, 4, 84, 84), np.uint8)
+
+
+def write_keras2_file(path, kernel_shapes, version="2.0.4"):
+    """The layout of Keras 2's `save_weights`. Returns the arrays, kernel then bias."""
+    random, arrays = np.random.default_rng(0), []
+    with h5py.File(path, "w") as file:
+        names = ["input_1", *(f"layer_{9 - i}" for i in range(len(kernel_shapes)))]
+        file.attrs["keras_version"] = np.bytes_(version)
+        file.attrs["layer_names"] = np.array(names, "S")
+        file.create_group("input_1").attrs["weight_names"] = []
+        for name, shape in zip(names[1:], kernel_shapes, strict=True):
+            group = file.create_group(name)
+            group.attrs["weight_names"] = np.array([f"{name}/kernel:0", f"{name}/bias:0"], "S")
+            for part, size in (("kernel", shape), ("bias", shape[-1:])):
+                arrays.append(random.normal(0, 0.04, size).astype(np.float32))
+                group[f"{name}/{part}:0"] = arrays[-1]
+    return arrays

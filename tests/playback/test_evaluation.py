@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import breakout
+from breakout.agent.agent import Agent
+from breakout.agent.keras_file import read_description
+from breakout.games.batch import Games, Limits
+from breakout.games.spec import derive_seeds
+from breakout.playback.evaluation import confidence_interval
+from breakout.playback.player import pictures
+from breakout.playback.rules import Rules
+from breakout.playback.table import Table
+from breakout.reports.tables import read_table
+from breakout.training.setup import game_spec
+from tests.helpers import make_spec, random_weights, scalars, summary, train_toy
+
+
+def test_the_confidence_interval_is_students():
+    assert confidence_interval([1, 2, 3, 4, 5]) == pytest.approx((1.0368, 4.9632), abs=1e-3)
+    assert confidence_interval([3]) is None
+
+
+def test_more_games_than_tables_are_all_counted(finished_run):
+    result = breakout.evaluate(finished_run, episodes=37)
+    assert result.lengths == [10] * 37
+    assert (result.mean, result.max) == (pytest.approx(np.mean(result.scores)), max(result.scores))
+    assert result.median == np.median(result.scores)
+
+
+def test_the_shipped_agent_plays_well_and_a_seed_names_a_game(shipped):
+    result = breakout.evaluate(shipped, episodes=3, seed=4, max_steps=400)
+    assert result.mean > 7  # Chance gets under 2 in a whole game.
+    assert "sampled actions" in result.protocol
+    played = []
+    for _ in pictures(shipped, Rules(1, seed=4, max_steps=400), plain=True, on_game=played.append):
+        pass
+    assert played[0].score == result.scores[0]
+
+
+def test_an_agent_that_never_serves_is_cut_off():
+    spec = make_spec()
+    agent = Agent(spec, random_weights(spec) | {"policy_bias": np.float32([99, 0, 0, 0])})
+    result = breakout.evaluate(agent, episodes=1, idle_steps=100)
+    assert result.truncated == 1
+    assert result.lengths[0] < 250
+    assert "100 with no reward and no lost life" in result.protocol
+    unlimited = breakout.evaluate(agent, episodes=1, idle_steps=0, max_steps=300)
+    assert (unlimited.truncated, unlimited.lengths) == (1, [300])
+    assert "no reward" not in unlimited.protocol
+
+
+def test_a_model_is_played_on_the_frames_of_its_training(tmp_path):
+    settings = {"preset": "paper", "game": "ALE/Pong-v5", "crop": True, "envs_per_thread": 1}
+    train_toy(tmp_path, steps=1, threads=1, **settings)
+    spec = read_description(tmp_path / "model.keras").spec
+    table = Table(spec, Rules(1), 0, with_screen=True)
+    training = Games(
+        game_spec(breakout.Settings(**settings)), derive_seeds(1, 0, 0, 0), Limits(999, 0)
+    )
+    for action in np.random.default_rng(0).integers(6, size=(60, 1)):
+        np.testing.assert_array_equal(table.games.frames, training.frames)
+        table.games.step(action)
+        training.step(action)
+    assert table.game.sticky == 0.25
+    assert Table(spec, Rules(1, sticky=0), 0).game.sticky == 0
+
+
+def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
+    rows = read_table(finished_run / "evaluations.csv")[1]
+    assert len(rows) >= 2
+    assert rows[-1]["step"] == summary(finished_run)["steps"]
+    best = max(rows, key=lambda row: row["mean"])
+    assert read_description(finished_run / "best.keras")[1:] == (best["step"], best["mean"])
+    assert len(list((finished_run / "milestones").iterdir())) == len(rows)
+    for name in ("mean", "median", "max"):
+        assert scalars(finished_run)[f"eval/{name}_reward"] == [(r["step"], r[name]) for r in rows]

@@ -1,0 +1,61 @@
+"""The real trainer, with several threads, on the toy games."""
+
+import numpy as np
+
+import breakout
+from breakout.training.rollout import Rollout
+from tests.helpers import train_toy
+
+MATCH = {"threads": 3, "steps": 4000, "discount": 0.5, "schedule": "constant"}
+RECALL = {"game": "toy_recall", "steps": 6000, "envs_per_thread": 8, "minibatches": 2, "t_max": 10}
+RECALL |= {"schedule": "constant"}
+
+
+def score(folder, goal, **settings):
+    """The mean of the last 100 games, on reaching the goal or spending the budget."""
+
+    def below_goal(progress):
+        return progress.episodes < 100 or progress.mean_score_100 < goal + 0.02 * goal
+
+    return train_toy(folder, callback=below_goal, **settings).progress.mean_score_100
+
+
+def test_fast_learns(tmp_path):
+    assert score(tmp_path, 9, **MATCH) > 9
+
+
+def test_it_does_not_with_the_advantages_sign_flipped(tmp_path, monkeypatch):
+    batches = Rollout.batches
+
+    def flipped(*arguments):
+        return [batch._replace(advantages=-batch.advantages) for batch in batches(*arguments)]
+
+    monkeypatch.setattr(Rollout, "batches", flipped)
+    assert score(tmp_path, 9, **MATCH | {"steps": 2000}) < 4
+
+
+def test_paper_learns(tmp_path):
+    as_published = {"threads": 16, "envs_per_thread": 1, "t_max": 5}
+    assert score(tmp_path, 7.5, preset="paper", steps=80_000, **as_published) > 7.5
+
+
+def test_lstm_remembers_in_training_and_in_evaluation(tmp_path):
+    assert score(tmp_path, 0.9, preset="lstm", **RECALL | {"steps": 20_000}) > 0.9
+    assert breakout.evaluate(tmp_path, episodes=60, greedy=True).mean > 0.95
+    assert breakout.record(tmp_path, tmp_path / "game.gif").stat().st_size > 0
+
+
+def test_the_feed_forward_network_cannot_remember(tmp_path):
+    assert score(tmp_path, 0.9, **RECALL) < 0.72
+
+
+def test_one_thread_with_a_seed_repeats_bit_for_bit(tmp_path):
+    from breakout.training.checkpoint import read_newest
+
+    def weights(name, seed):
+        settings = {"game": "breakout", "threads": 1, "envs_per_thread": 2, "steps": 300}
+        train_toy(tmp_path / name, seed=seed, **settings)
+        arrays = read_newest(tmp_path / name / "checkpoints", print).weights
+        return np.concatenate([array.ravel() for array in arrays.values()]).tobytes()
+
+    assert weights("a", 7) == weights("b", 7) != weights("c", 8)

@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from breakout import Settings
+from breakout.agent.agent import Agent
+from breakout.training.lock import ModelLock
+from breakout.training.shared_model import SharedModel
+from tests.helpers import ROOT, make_spec
+
+COLD_START = """
+import collections, json, sys, threading
+import breakout
+from breakout.training.pool import Seat
+
+steps, traces = collections.Counter(), []
+report = Seat.report
+def counting_report(seat, rollout):
+    steps[threading.current_thread().name] += rollout.steps
+    report(seat, rollout)
+Seat.report = counting_report
+
+def callback(progress):
+    import gc
+    from breakout.runtime import Traced
+    done = len(steps) == 16 and min(steps.values()) >= 15
+    if done or not traces:
+        found = [x.function for x in gc.get_objects() if type(x) is Traced]
+        traces.append([f.experimental_get_tracing_count() for f in found])
+    return not done
+
+def train():
+    result = breakout.train(preset="paper", game="toy_match", run_dir=sys.argv[1], minutes=1,
+                            verbose=False, callback=callback, eval_every=0)
+    print(json.dumps({"steps": steps, "total": result.progress.steps, "traces": traces}))
+
+assert "keras" not in sys.modules
+thread = threading.Thread(target=train)
+thread.start()
+thread.join()
+"""
+
+
+def test_sixteen_threads_start_cold_from_a_thread_that_is_not_the_main_one(tmp_path):
+    command = [sys.executable, "-c", COLD_START, tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    seen = json.loads(done.stdout)
+    assert len(seen["steps"]) == 16
+    assert min(seen["steps"].values()) >= 15
+    assert sum(seen["steps"].values()) == seen["total"]
+    assert seen["traces"][0] == seen["traces"][-1]
+    assert set(seen["traces"][-1]) == {1}
+
+
+@pytest.fixture
+def model():
+    spec = make_spec(normalised=False)
+    zeros = {name: np.zeros(shape, np.float32) for name, shape in spec.weight_shapes().items()}
+    return SharedModel(Agent(spec, zeros), Settings(optimizer="rmsprop"), {})
+
+
+def ones(model):
+    return {name: np.ones_like(array) for name, array in model.agent.get_weights().items()}
+
+
+def test_no_update_is_lost_or_seen_by_half(model):
+    gradients, square, after = ones(model), 0.0, [0.0]
+    for _ in range(80):  # What every weight is after each update.
+        square = 0.99 * square + 0.01
+        after.append(after[-1] - 1 / np.sqrt(square + 0.1))
+
+    def hammer(_):
+        for _ in range(10):
+            weights, version = model.snapshot()
+            model.apply(0, gradients, 1.0, version)  # This must not change the snapshot.
+            values = {float(f(w.numpy())) for w in weights.values() for f in (np.min, np.max)}
+            assert list(values) == pytest.approx([after[version]] * len(values), abs=1e-2)
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(hammer, range(8)))
+    weights, optimizer = model.export()
+    assert model.version == optimizer["0/count"] == 80
+    np.testing.assert_allclose(weights["dense_kernel"], after[80], rtol=1e-4)
+
+
+def test_gradients_past_the_staleness_bound_are_dropped(model):
+    staleness = [model.apply(0, ones(model), 1.0, 0, max_staleness=1) for _ in range(3)]
+    assert staleness == [0, 1, None]
+    assert model.export()[1]["0/count"] == 2
+
+
+def test_readers_overlap_and_a_writer_excludes_them():
+    lock, wrote = ModelLock(), threading.Event()
+
+    def write():
+        with lock.writing():
+            wrote.set()
+
+    with lock.reading(), lock.reading(timeout=5):
+        threading.Thread(target=write).start()
+        assert not wrote.wait(0.2)
+    assert wrote.wait(30)
+    with lock.writing(), pytest.raises(TimeoutError), lock.reading(timeout=0.05):
+        pass
