@@ -26,10 +26,10 @@ class Console(Listener):
         self._chapter_lines = chapter_lines
         self._last_line_seconds = -SECONDS_BETWEEN_LINES
         self._bar = rich.progress.Progress(
-            rich.progress.BarColumn(bar_width=None),
+            # Short of the full width, since a ^C that wraps would leave the line behind.
+            rich.progress.BarColumn(bar_width=12),
             rich.progress.TextColumn("{task.description}", markup=False),
             console=self._output,
-            expand=True,
             transient=True,
             refresh_per_second=2,
             redirect_stderr=False,

@@ -91,9 +91,10 @@ def introduction(settings: Settings, folder: RunFolder, ray: str | None) -> list
     )
     sticky = f"{settings.sticky:g}" if settings.sticky else "off"
     return [
-        f"Game: {settings.game}, sticky actions {sticky}. Preset: {settings.preset}, "
-        f"{workers} of {settings.envs_per_thread} game(s).",
+        f"Game: {settings.game}, sticky actions {sticky}.",
+        f"Preset: {settings.preset}, on {workers} of {settings.envs_per_thread} game(s), "
+        f"learning rate {settings.initial_rate:.3g}.",
         f"Budget: {' or '.join(budgets)}{', about an hour on two cores' if is_default else ''}. "
-        f"Learning rate {settings.initial_rate:.3g}.",
-        f"Run folder: {folder.path}  (Ctrl-C saves and stops)",
+        "Ctrl-C saves and stops.",
+        f"Run folder: {folder.path}",
     ]
