@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import breakout
@@ -17,15 +18,23 @@ WARM_UP_SECONDS = 4
 
 
 def emulator(seconds: float) -> dict[str, Any]:
-    """ale-py's vector environment on every core, with random actions: the limit."""
+    """ale-py's vector environment, one per core so that none waits for another: the limit."""
     from ale_py import AtariVectorEnv
 
-    env = AtariVectorEnv("breakout", 16 * usable_cpus(), num_threads=usable_cpus())
-    env.reset()
-    started, steps = time.time(), 0
-    while time.time() < started + seconds:
-        env.step(env.action_space.sample())
-        steps += env.num_envs
+    envs = [AtariVectorEnv("breakout", 16, num_threads=1) for _ in range(usable_cpus())]
+    for env in envs:
+        env.reset()
+
+    def play_at_random(env: AtariVectorEnv) -> int:
+        steps = 0
+        while time.time() < started + seconds:
+            env.step(env.action_space.sample())
+            steps += env.num_envs
+        return steps
+
+    started = time.time()
+    with ThreadPoolExecutor(len(envs)) as threads:
+        steps = sum(threads.map(play_at_random, envs))
     return {"speed": steps / (time.time() - started), "first_step_at": started}
 
 

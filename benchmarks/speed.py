@@ -65,7 +65,7 @@ def main() -> None:
                 f"{result['megabytes']:.1f} MB; {result['steps_per_update']:.0f} steps"
             )
     for name in results:
-        if name != "fast" and "fast" in results:
+        if name not in ("fast", "emulator") and "fast" in results:
             print(f"fast / {name}: {results['fast']['speed'] / results[name]['speed']:.2f}")
 
 

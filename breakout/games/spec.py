@@ -11,6 +11,7 @@ Array = NDArray[Any]
 FRAME_SIZE = 84
 STACK_SHAPE = (4, FRAME_SIZE, FRAME_SIZE)  # Oldest frame first.
 STEPS_PER_SECOND = 15  # The console draws 60 frames a second, and a step lasts 4.
+STARTS = 30  # A textbook game opens with 1 to this many FIRE steps; the first, by seed % STARTS.
 
 # With `crop`, the screen is resized to this height and only these rows are kept.
 UNCROPPED_HEIGHT = 110

@@ -9,6 +9,7 @@ from skimage.transform import resize
 from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
+    STARTS,
     UNCROPPED_HEIGHT,
     Array,
     GameSpec,
@@ -55,7 +56,7 @@ class TextbookPipeline:
         )
         self._must_serve = False
         self.frames: Array
-        self._start(seed)
+        self._start(1 + seed % STARTS, seed)
 
     def advance(self, actions: Array) -> Outcome:
         action = FIRE if self._must_serve else int(actions[0])
@@ -77,9 +78,9 @@ class TextbookPipeline:
     def screen(self) -> Array:
         return self._screen
 
-    def _start(self, seed: int | None = None) -> None:
+    def _start(self, fire_steps: int | None = None, seed: int | None = None) -> None:
         self._screen: Array = self._env.reset(seed=seed)[0]
-        for _ in range(self._random.integers(1, 30, endpoint=True)):
+        for _ in range(fire_steps or self._random.integers(1, STARTS, endpoint=True)):
             self._play(FIRE)
         self._must_serve = False
         self._fill_stack()

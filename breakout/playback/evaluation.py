@@ -17,7 +17,7 @@ from breakout.playback.table import Table
 if TYPE_CHECKING:
     from breakout.agent.agent import Agent
 
-TABLES = 16  # Games played at once. Fixed, so that a seed means the same games on any machine.
+TABLES = 16  # Games played at once.
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ def evaluate_under(
     # Every game that begins is played to its end. Taking the first N to end would favour
     # short games.
     results: dict[int, GameResult] = {}
+    playing: dict[Table, int] = {}
     with ThreadPoolExecutor(usable_cpus()) as threads:
-        begun = min(rules.episodes, TABLES)
-        tables = list(threads.map(lambda number: Table(agent.spec, rules, number), range(begun)))
-        playing = {table: number for number, table in enumerate(tables)}
-        while playing:
+        while len(results) < rules.episodes:
             before_step()
+            if len(playing) < TABLES and (begun := len(results) + len(playing)) < rules.episodes:
+                playing[Table(agent.spec, rules, begun)] = begun
+                continue
             decision = agent.decide(
                 np.concatenate([table.games.frames for table in playing]),
                 np.concatenate([table.memory for table in playing]),
@@ -52,8 +53,7 @@ def evaluate_under(
             for table, step in zip(list(playing), steps, strict=True):
                 if step.results:
                     results[playing.pop(table)] = step.results[0]
-                    if begun < rules.episodes:
-                        playing[table], begun = begun, begun + 1
+                    protocol = _protocol(rules, table)
 
     games = [results[number] for number in sorted(results)]
     scores = [game.score for game in games]
@@ -65,7 +65,7 @@ def evaluate_under(
         median=statistics.median(scores),
         max=max(scores),
         truncated=sum(game.truncated for game in games),
-        protocol=_protocol(rules, tables[0]),
+        protocol=protocol,
     )
 
 

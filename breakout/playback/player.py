@@ -23,28 +23,26 @@ def pictures(
     before_step: Callable[[], None] = lambda: None,
 ) -> Generator[Array, None, None]:
     """Yield (height, width, 3) uint8 pictures, playing each step only when asked for it."""
-    table = Table(agent.spec, rules, 0, with_screen=True)
     lens = None
     if saliency:
         from breakout.playback.saliency import Saliency
 
         lens = Saliency(agent)
-    values: collections.deque[float] = collections.deque(maxlen=VALUE_HISTORY)
-    games_played = 0
-    while games_played < rules.episodes:
-        before_step()
-        frames, screen = table.games.frames, table.games.pipeline.screen()
-        score = float(table.games.scores[0])
-        decision = agent.decide(frames, table.memory)
-        heat = lens.heat(frames, table.memory) if lens else None
-        step = table.step(decision.log_policy[0], decision.state[0])
-        values.append(float(decision.values[0]))
-        policy, action = np.exp(decision.log_policy[0]), int(step.actions[0])
-        for result in step.results:
-            on_game(result)
-            score = result.score
-        moment = Moment(screen, frames[0, -1], policy, action, list(values), score, heat)
-        yield draw(moment, agent.spec, plain)
-        if step.results:
-            games_played += 1
-            values.clear()
+    for number in range(rules.episodes):
+        table = Table(agent.spec, rules, number, with_screen=True)
+        values: collections.deque[float] = collections.deque(maxlen=VALUE_HISTORY)
+        ended: list[GameResult] = []
+        while not ended:
+            before_step()
+            frames, screen = table.games.frames, table.games.pipeline.screen()
+            score = float(table.games.scores[0])
+            decision = agent.decide(frames, table.memory)
+            heat = lens.heat(frames, table.memory) if lens else None
+            step = table.step(decision.log_policy[0], decision.state[0])
+            if ended := step.results:
+                on_game(ended[0])
+                score = ended[0].score
+            values.append(float(decision.values[0]))
+            policy, action = np.exp(decision.log_policy[0]), int(step.actions[0])
+            moment = Moment(screen, frames[0, -1], policy, action, list(values), score, heat)
+            yield draw(moment, agent.spec, plain)

@@ -1,4 +1,4 @@
-"""One game after another, played by an agent that is not learning."""
+"""One numbered game, played by an agent that is not learning."""
 
 import dataclasses
 
@@ -8,7 +8,7 @@ from breakout.agent.decision import sample_actions
 from breakout.agent.spec import AgentSpec
 from breakout.errors import InputError
 from breakout.games.batch import Games, Limits, Step
-from breakout.games.spec import Array, derive_seeds
+from breakout.games.spec import STARTS, Array, derive_seeds
 from breakout.playback.rules import Rules
 
 _PLAYBACK = 0  # Training's random streams have keys from 1, so these games are never its games.
@@ -24,13 +24,16 @@ class Table:
             self.game = dataclasses.replace(spec.game, sticky=rules.sticky)
         if self.game.sticky and self.game.pipeline == "toy":
             raise InputError("The toy games have no sticky actions. Leave out --sticky.")
-        seeds = derive_seeds(2, rules.seed, _PLAYBACK, number)
+        game_seed, action_seed = derive_seeds(2, rules.seed, _PLAYBACK, number)
+        # Greedy play of the textbook has only 30 possible games, so deal each start in turn.
+        start = (rules.seed + number) % STARTS
+        self.seeds = np.array([game_seed // (2 * STARTS) * STARTS + start])
         limits = Limits(rules.max_steps, rules.idle_steps)
-        self.games = Games(self.game, seeds[:1], limits, with_screen)
+        self.games = Games(self.game, self.seeds, limits, with_screen)
         if self.games.pipeline.action_names != spec.actions:
             raise InputError(f"The agent's actions, {spec.actions}, are not those of its game.")
         self.memory = spec.blank_memory(1)
-        self._random = np.random.default_rng(seeds[1])
+        self._random = np.random.default_rng(action_seed)
 
     def step(self, log_policy: Array, state: Array) -> Step:
         """Act on one row of a `Decision`."""
@@ -38,6 +41,4 @@ class Table:
         action = best if self._greedy else sample_actions(log_policy, self._random)
         step = self.games.step(np.array([action]))
         self.memory = self._spec.remember(state[None], step)
-        if step.results:
-            self.memory[:] = 0
         return step

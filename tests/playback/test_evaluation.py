@@ -4,8 +4,9 @@ import pytest
 import breakout
 from breakout.agent.agent import Agent
 from breakout.agent.keras_file import read_description
+from breakout.agent.spec import AgentSpec
 from breakout.games.batch import Games, Limits
-from breakout.games.spec import derive_seeds
+from breakout.games.spec import GameSpec
 from breakout.playback.evaluation import confidence_interval
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
@@ -54,9 +55,7 @@ def test_a_model_is_played_on_the_frames_of_its_training(tmp_path):
     train_toy(tmp_path, steps=1, threads=1, **settings)
     spec = read_description(tmp_path / "model.keras").spec
     table = Table(spec, Rules(1), 0, with_screen=True)
-    training = Games(
-        game_spec(breakout.Settings(**settings)), derive_seeds(1, 0, 0, 0), Limits(999, 0)
-    )
+    training = Games(game_spec(breakout.Settings(**settings)), table.seeds, Limits(999, 0))
     for action in np.random.default_rng(0).integers(6, size=(60, 1)):
         np.testing.assert_array_equal(table.games.frames, training.frames)
         table.games.step(action)
@@ -74,3 +73,15 @@ def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
     assert len(list((finished_run / "milestones").iterdir())) == len(rows)
     for name in ("mean", "median", "max"):
         assert scalars(finished_run)[f"eval/{name}_reward"] == [(r["step"], r[name]) for r in rows]
+
+
+def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
+    from breakout.games.textbook import TextbookPipeline
+
+    starts = []
+    monkeypatch.setattr(TextbookPipeline, "_start", lambda _, steps, seed: starts.append(steps))
+    monkeypatch.setattr("gymnasium.make", lambda *_, **__: None)  # Thirty would take seconds.
+    spec = AgentSpec(GameSpec(pipeline="textbook"), TextbookPipeline.action_names, "", False, False)
+    for number in range(30):
+        Table(spec, Rules(30, seed=7), number)
+    assert sorted(starts) == list(range(1, 31))
