@@ -59,7 +59,9 @@ def train(
         raise InputError("Give settings or config, not both.")
     if settings is not None and not isinstance(settings, Settings):
         raise InputError(f"settings must be a Settings, not {settings!r}. Name other arguments.")
-    base = dataclasses.asdict(settings) if settings else read_config(config) if config else {}
+    base = dataclasses.asdict(settings) if settings else {}
+    if config is not None:
+        base = read_config(config)
     settings, note = plan.new_settings(base, changes)
     crew = plan.choose_crew(ray, actors, max_staleness, changes.get("threads"))
     _check_window(watch)
@@ -100,6 +102,7 @@ def resume(
             settings, notes = plan.continuation(before, settings, checkpoint, folder)
             for line in plan.introduction(settings, folder, ray) + notes:
                 console.on_note(line)
+            folder.remove_partial_files()
             folder.write_config(settings)
             try:
                 return launch(settings, folder, checkpoint, crew, console, callback, watch)

@@ -3,6 +3,7 @@
 import difflib
 import signal
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -23,7 +24,8 @@ class DivergedError(RunError):
     def __init__(self, what: str) -> None:
         super().__init__(
             f"{what} became NaN or infinite, so nothing more was saved. "
-            "The likely cause is a learning rate that is too high: lower --learning-rate."
+            "The likely cause is a learning rate that is too high: lower --learning-rate, "
+            "or lower learning_rate in the run's config.toml and resume."
         )
 
 
@@ -33,6 +35,7 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, signal_number: int = signal.SIGINT) -> None:
         super().__init__(signal.Signals(signal_number).name)
         self.signal_number = signal_number
+        self.run_dir: Path | None = None  # The run to resume, if one was training.
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ PARTIAL_SUFFIX = ".partial"
 
 def local_path(path: PathLike) -> Path:
     """The path with `~` expanded. Addresses are refused: nothing is ever downloaded."""
+    if not str(path):
+        raise InputError("A file or folder name is empty. Is a shell variable unset?")
     if "://" in str(path):
         raise InputError(f"{path} is an address. Only local files are read: download it first.")
     return Path(os.path.expanduser(path))
@@ -54,7 +57,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _rename_patiently(partial, path)
             _sync_folder(path.parent)
     finally:
         with contextlib.suppress(OSError):
@@ -64,6 +67,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def _rename_patiently(source: Path, target: Path) -> None:
+    # Windows refuses while another program, such as a virus scanner, has the target open.
+    for _ in range(20 if os.name == "nt" else 0):
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.1)
+    source.replace(target)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -4,8 +4,10 @@ This module imports only the standard library, so that it can explain a missing 
 """
 
 import contextlib
+import io
 import os
 import sys
+import traceback
 from typing import NoReturn
 
 from breakout.cli.dependencies import install_line
@@ -14,6 +16,8 @@ from breakout.threads import handling_signals
 
 
 def run() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A path may not fit the encoding.
     with handling_signals(_interrupt):
         status = main(sys.argv[1:])
         for stream in (sys.stdout, sys.stderr):
@@ -32,14 +36,16 @@ def main(arguments: list[str]) -> int:
         return dispatch(arguments)
     except InputError as error:
         return _fail(str(error), 2)
-    except ImportError as error:
-        return _fail(f"A package is missing or broken ({error}). Run: {install_line()}", 2)
-    except RunError as error:
-        return _fail(str(error), 1)
-    except OSError as error:
+    except (RunError, OSError) as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt as error:
         return 128 + (error if isinstance(error, Interrupted) else Interrupted()).signal_number
+    except Exception as error:
+        # Packages that do not fit each other fail in many ways, but always while being imported.
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        if not isinstance(error, ImportError) and all(f.name != "<module>" for f in frames):
+            raise
+        return _fail(f"A package is missing or broken ({error}). Run: {install_line()}", 2)
 
 
 def _interrupt(signal_number: int) -> None:

@@ -15,7 +15,7 @@ import click
 from breakout import __version__
 from breakout.cli import options
 from breakout.cli.dependencies import require_packages
-from breakout.errors import InputError, did_you_mean
+from breakout.errors import InputError, Interrupted, did_you_mean
 from breakout.files import output_path
 from breakout.playback.rules import Rules
 from breakout.threads import interruptibly
@@ -185,7 +185,12 @@ def _load(model: str | None, anti_aliasing: bool | None, to_stderr: bool = False
 
 
 def _report_on(training: "Callable[[], TrainingResult]") -> None:
-    model = training().model_path
+    try:
+        model = training().model_path
+    except Interrupted as signal:
+        if signal.run_dir:
+            print(f"Go on with: {_program()} resume {_quote(signal.run_dir)}")
+        raise
     print(f"The model is {model}")
     print(f"Play it with: {_program()} play {_quote(model)}")
 

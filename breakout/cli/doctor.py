@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from breakout.cli.dependencies import REQUIRED, install_line, pins_path, require_packages
+from breakout.cli.dependencies import install_line, pins_path, require_packages
 from breakout.errors import InputError
 from breakout.machine import installed_version, usable_cpus
 from breakout.threads import interruptibly
@@ -54,7 +54,7 @@ def _packages() -> str:
     pins = read_pins()
     differing = [
         f"{name} {installed_version(name)} (pinned: {pins[name]})"
-        for name in REQUIRED
+        for name in pins
         if installed_version(name) != pins[name]
     ]
     if differing:

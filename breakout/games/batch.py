@@ -1,5 +1,6 @@
 """A batch of games with scorekeeping and limits: the one interface that agents play through."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +36,15 @@ class Step(NamedTuple):
 
 class Games:
     def __init__(
-        self, spec: GameSpec, seeds: Array, limits: Limits, with_screen: bool = False
+        self,
+        spec: GameSpec,
+        seeds: Array,
+        limits: Limits,
+        with_screen: bool = False,
+        stopping: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.pipeline = _open_pipeline(spec, seeds, with_screen)
+        """Opening many games is slow, so it gives up as soon as `stopping` says so."""
+        self.pipeline = _open_pipeline(spec, seeds, with_screen, stopping)
         self.count = len(seeds)
         self.scores = np.zeros(self.count)
         self._limits = limits
@@ -84,7 +91,9 @@ class Games:
         self.scores[which] = self._steps[which] = self._idle_steps[which] = 0
 
 
-def _open_pipeline(spec: GameSpec, seeds: Array, with_screen: bool) -> Pipeline:
+def _open_pipeline(
+    spec: GameSpec, seeds: Array, with_screen: bool, stopping: Callable[[], bool]
+) -> Pipeline:
     # Imported on demand: scikit-image alone takes a second to load.
     if spec.pipeline == "textbook":
         from breakout.games.textbook import TextbookPipeline
@@ -97,4 +106,4 @@ def _open_pipeline(spec: GameSpec, seeds: Array, with_screen: bool) -> Pipeline:
         return ToyPipeline(spec, seeds)
     from breakout.games.native import NativePipeline
 
-    return NativePipeline(spec, seeds, with_screen)
+    return NativePipeline(spec, seeds, with_screen, stopping)

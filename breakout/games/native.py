@@ -1,6 +1,9 @@
 """The fast pipeline: ale-py steps the games and prepares their frames in C++, without the GIL."""
 
 import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
@@ -26,17 +29,23 @@ ALEInterface.setLoggerMode(LoggerMode.Error)
 class NativePipeline:
     start_rule = "up to 30 random no-op frames, then FIRE"
 
-    def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
+    def __init__(
+        self, spec: GameSpec, seeds: Array, with_screen: bool, stopping: Callable[[], bool]
+    ) -> None:
         self._rows = CROPPED_ROWS if spec.crop else slice(None)
         height = UNCROPPED_HEIGHT if spec.crop else FRAME_SIZE
         starts = range(0, len(seeds), GROUP_SIZE)
         groups = [slice(start, min(start + GROUP_SIZE, len(seeds))) for start in starts]
-        self._envs = [(_create(spec, len(seeds[g]), img_height=height), g) for g in groups]
+        self._envs = [
+            (_create(spec, len(seeds[g]), stopping, img_height=height), g) for g in groups
+        ]
         self._group_count = len(groups)
         if with_screen:
             # The vector environment cannot render. A colour twin, given the first game's seed
             # and actions, stays in step with it.
-            twin = _create(spec, 1, grayscale=False, img_height=210, img_width=160, stack_num=1)
+            twin = _create(
+                spec, 1, stopping, grayscale=False, img_height=210, img_width=160, stack_num=1
+            )
             self._envs.append((twin, slice(0, 1)))
         self.action_names = tuple(action.name for action in self._envs[0][0].ale.get_action_set())
         self._observe([env.reset(seed=seeds[group]) for env, group in self._envs])
@@ -66,8 +75,13 @@ class NativePipeline:
             self._screen: Array = twin_result[0][0, 0]
 
 
-def _create(spec: GameSpec, count: int, **picture: Any) -> AtariVectorEnv:
+def _create(
+    spec: GameSpec, count: int, stopping: Callable[[], bool], **picture: Any
+) -> AtariVectorEnv:
     with _creating:
+        time.sleep(0.02)  # Lets the main thread notice a signal.
+        if stopping():
+            raise CancelledError
         return AtariVectorEnv(
             spec.game,
             count,

@@ -1,5 +1,6 @@
 """Checkpoints: NumPy archives with one JSON member, and no pickle."""
 
+import contextlib
 import dataclasses
 import json
 import zipfile
@@ -45,7 +46,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         path = folder / f"step-{checkpoint.state.steps:013}.npz"
         with replacing(path) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-        for old in sorted(folder.glob(_PATTERN))[:-KEPT]:
+    for old in sorted(folder.glob(_PATTERN))[:-KEPT]:
+        with contextlib.suppress(OSError):  # In use, perhaps. The next save tries again.
             old.unlink()
 
 
@@ -70,8 +72,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
             raise ValueError("it has unknown members")
         state = RunState(**header["state"])
         return Checkpoint(state, spec, weights, header["optimizer"], optimizer_state)
-    except NewerFormatError:
-        raise
+    except (NewerFormatError, PermissionError, MemoryError):
+        raise  # The file may be sound, so it must not be passed over.
     except Exception as error:  # A damaged archive fails in many ways.
         raise InputError(f"{path} is damaged ({error}).") from error
 

@@ -60,7 +60,8 @@ class Keeper:
         if agent is None or self.assessing:
             return
         steps = state.steps
-        last = finished and steps >= every and steps > state.evaluated_at
+        wanted = steps >= every or self._settings.eval_video or self._settings.milestones
+        last = finished and wanted and steps > state.evaluated_at
         if last or steps // every > state.evaluated_at // every:
             agent.set_weights(self._model.export()[0])
             self._assessing = in_background("evaluation", lambda: self._assess(agent, steps, abort))

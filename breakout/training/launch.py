@@ -55,9 +55,8 @@ def launch(
         with handling_signals(trainer.interrupt):
             progress = _run_watched(trainer, settings, console) if watch else trainer.run()
     except Interrupted as signal:
-        console.on_note(
-            f"Stopped by {signal}. The run is saved. To go on, use:\nresume {folder.path}"
-        )
+        console.on_note(f"Stopped by {signal}. The run is saved.")
+        signal.run_dir = folder.path
         raise
     score = progress.mean_score_100
     console.on_note(

@@ -41,10 +41,10 @@ def continuation(
 ) -> tuple[Settings, list[str]]:
     """The settings to resume with, and what to tell the user about it."""
     if checkpoint is None:
-        if folder.model.exists():
+        if folder.has_results():
             raise InputError(
                 f"{folder.path} has lost its checkpoints. "
-                "Start a new run from its model, with train --init-from."
+                "Start a new run from one of its models, with train --init-from."
             )
         return settings, ["The run had not saved yet, so it starts from the beginning."]
     check_fit(checkpoint.spec, settings, f"This run (is {folder.config.name} edited?)")

@@ -16,8 +16,12 @@ from breakout.errors import InputError
 from breakout.files import PARTIAL_SUFFIX, PathLike, local_path, write_atomically
 from breakout.machine import library_versions
 from breakout.reports.events import Progress
+from breakout.reports.tables import EVALUATIONS, MONITOR, read_table
 
 SUMMARY_FORMAT_VERSION = 1
+LOCK = ".lock"
+_RESULTS = ["model.keras", "best.keras", "summary.json", "checkpoints", "milestones", "clips"]
+_RESULTS += [MONITOR, EVALUATIONS]
 
 
 class RunFolder:
@@ -28,6 +32,26 @@ class RunFolder:
         self.best = path / "best.keras"
         self.summary = path / "summary.json"
         self.checkpoints = path / "checkpoints"
+
+    def holds_a_run(self) -> bool:
+        """Other programs have a config.toml too, and so do settings written by hand."""
+        return self.config.is_file() and b"format_version" in self.config.read_bytes()
+
+    def has_trained(self) -> bool:
+        return any(self.checkpoints.glob("*.npz")) or self.has_results()
+
+    def has_results(self) -> bool:
+        """Whether there is anything that starting again would destroy."""
+        monitor = self.path / MONITOR
+        played = monitor.exists() and bool(read_table(monitor)[1])
+        return played or any(path.exists() for path in (self.model, self.best, self.summary))
+
+    def remove_partial_files(self) -> None:
+        """Those that a kill left behind. The others are reused by the next write."""
+        for pattern in ("checkpoints/step-*.npz", "milestones/step-*.keras", "clips/step-*.mp4"):
+            for path in self.path.glob(pattern + PARTIAL_SUFFIX):
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
     def write_config(self, settings: Settings) -> None:
         write_atomically(self.config, format_config(settings).encode(errors="replace"))
@@ -42,7 +66,7 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         # The operating system holds this lock, and frees it when its process dies.
-        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        lock = filelock.FileLock(self.path / LOCK, timeout=0)
         try:
             lock.acquire()
         except filelock.Timeout as error:
@@ -68,40 +92,41 @@ def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]
     except OSError as error:
         raise _unwritable(path, error) from error
     folder = RunFolder(path)
-    with folder.locked():
-        ours = (
-            "config.toml",
-            "*.keras",
-            "checkpoints",
-            "summary.json",
-            "*.csv",
-            "milestones",
-            "clips",
-        )
-        if taken := [found.name for pattern in ours for found in path.glob(pattern)]:
-            raise InputError(
-                f"{path} already holds a run ({taken[0]}). "
-                "Continue it with resume, or choose another --run-dir."
-            )
-        folder.write_config(settings)
-        try:
-            yield folder
-        except InputError:
-            if not folder.checkpoints.exists():
-                folder.config.unlink()  # The run never began, so let the corrected command in.
-            raise
+    try:
+        with folder.locked():
+            _refuse_if_taken(folder)
+            folder.write_config(settings)
+            try:
+                yield folder
+            except Exception:
+                if not folder.has_trained():  # So that the corrected command is let in.
+                    folder.config.unlink()
+                raise
+    finally:
+        if run_dir is None and not folder.config.exists():
+            with contextlib.suppress(OSError):
+                (path / LOCK).unlink(missing_ok=True)
+                path.rmdir()
 
 
 @contextlib.contextmanager
 def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
     folder = RunFolder(local_path(run_dir))
-    if not folder.config.is_file():
-        raise InputError(f"{folder.path} is not a run folder: it has no config.toml.")
+    if not folder.holds_a_run():
+        raise InputError(f"{folder.path} is not a run folder: it has no config.toml from train.")
     with folder.locked():
-        for left_by_a_kill in folder.path.rglob(f"*{PARTIAL_SUFFIX}"):
-            with contextlib.suppress(OSError):
-                left_by_a_kill.unlink()
         yield folder
+
+
+def _refuse_if_taken(folder: RunFolder) -> None:
+    if folder.holds_a_run():
+        raise InputError(
+            f"{folder.path} already holds a run. "
+            "Continue it with resume, or choose another --run-dir."
+        )
+    for name in (folder.config.name, *_RESULTS):
+        if (folder.path / name).exists():
+            raise InputError(f"{folder.path / name} would be replaced. Choose another --run-dir.")
 
 
 def _make_dated_folder(parent: Path, label: str) -> Path:

@@ -31,7 +31,7 @@ class Crew(Protocol):
 
     actors: int  # 0 for threads.
 
-    def begin(self, settings: Settings, launch: int) -> Future[Games]:
+    def begin(self, settings: Settings, launch: int, stopping: Callable[[], bool]) -> Future[Games]:
         """Start getting ready in the background. Lends out a batch of games."""
 
     def jobs(self, model: "SharedModel", warn: Callable[[str], None]) -> dict[str, Job]:
@@ -43,10 +43,10 @@ class Crew(Protocol):
 class ThreadCrew:
     actors = 0
 
-    def begin(self, settings: Settings, launch: int) -> Future[Games]:
+    def begin(self, settings: Settings, launch: int, stopping: Callable[[], bool]) -> Future[Games]:
         self._settings, self._launch = settings, launch
         self._games = [
-            in_background("games", functools.partial(open_games, settings, launch, index))
+            in_background("games", functools.partial(open_games, settings, launch, index, stopping))
             for index in range(settings.threads)
         ]
         return self._games[0]
@@ -72,10 +72,13 @@ def game_spec(settings: Settings) -> GameSpec:
     return GameSpec(settings.game, pipeline, settings.sticky, settings.crop, settings.anti_aliasing)
 
 
-def open_games(settings: Settings, launch: int, worker: int) -> Games:
+def open_games(
+    settings: Settings, launch: int, worker: int, stopping: Callable[[], bool] = lambda: False
+) -> Games:
     """A worker's games. Each launch of a run plays new ones."""
     seeds = derive_seeds(settings.envs_per_thread, settings.seed, _GAMES, launch, worker)
-    return Games(game_spec(settings), seeds, Limits(settings.max_game_steps, settings.idle_steps))
+    limits = Limits(settings.max_game_steps, settings.idle_steps)
+    return Games(game_spec(settings), seeds, limits, stopping=stopping)
 
 
 def action_random(settings: Settings, launch: int, worker: int) -> np.random.Generator:

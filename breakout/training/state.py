@@ -46,7 +46,7 @@ class Tally:
         self._settings = settings
         self._steps = self._steps_at_launch = state.steps
         self._seconds = self._seconds_at_launch = state.seconds
-        self._started = 0.0
+        self._counted_to = 0.0
         self._lock = threading.Lock()
         self._reports: queue.SimpleQueue[tuple[int, float, RolloutReport]] = queue.SimpleQueue()
         self._figures: list[dict[str, float]] = []
@@ -56,7 +56,7 @@ class Tally:
         return fraction_done(self._settings, self._steps, self._seconds)
 
     def keep_going(self) -> bool:
-        self._started = self._started or time.monotonic()  # The clock starts at the first step.
+        self._counted_to = self._counted_to or time.monotonic()  # Start-up is not counted.
         return not self.abort.is_set() and self.fraction_done() < 1
 
     def learning_rate(self) -> float:
@@ -65,7 +65,10 @@ class Tally:
     def report(self, report: RolloutReport) -> None:
         with self._lock:
             self._steps += report.steps
-            self._seconds = self._seconds_at_launch + time.monotonic() - self._started
+            # A longer gap is a suspended process, which must not use up a time budget.
+            now = time.monotonic()
+            self._seconds += min(now - self._counted_to, self._settings.stall_seconds)
+            self._counted_to = now
             self._reports.put((self._steps, self._seconds, report))
 
     def collect(self) -> list[Episode]:

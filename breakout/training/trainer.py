@@ -64,6 +64,7 @@ class Trainer:
             while concurrent.futures.wait([starting], TICK_SECONDS).not_done:
                 self._pass_on_warnings()
                 self._raise_if_interrupted()
+            self._raise_if_interrupted()
             jobs = starting.result()
             for log in self._open_logs(self._tally.state, self.model.agent):
                 self._audience.listeners.append(cleanup.enter_context(contextlib.closing(log)))
@@ -72,7 +73,10 @@ class Trainer:
             return self._supervise(Pool(jobs, self._tally, self._settings.stall_seconds))
 
     def _start_up(self) -> dict[str, Job]:
-        lent_games = self._crew.begin(self._settings, self._tally.state.launches)
+        def stopping() -> bool:
+            return bool(self._signal) or self._tally.abort.is_set()
+
+        lent_games = self._crew.begin(self._settings, self._tally.state.launches, stopping)
         self.model = build_shared_model(self._settings, self._checkpoint, lent_games)
         from breakout.training.keeper import Keeper
 

@@ -29,6 +29,8 @@ MISTAKES = {
     "--config absent.toml": "No such file",
     "--run-dir typo.toml": "Cannot write to",
     "--init-from absent.keras": "no model at",
+    "--run-dir ''": "name is empty",
+    "--ray local --actors 256": "Lower --actors",
     "--watch": "no display",
     "evl": "Did you mean eval?",
     "eval --episodes 0": "episodes must be",
@@ -94,6 +96,16 @@ def test_an_old_package_is_named(tmp_path):
     assert done.returncode == 2
     assert "keras is 2.3.0" in done.stderr
     assert "pip install -r" in done.stderr
+
+
+def test_a_package_that_breaks_as_it_loads(tmp_path):
+    (tmp_path / "tensorflow.py").write_text("raise ValueError('numpy.dtype size changed')")
+    done = run(*TOY_FLAGS, env=with_modules(tmp_path), cwd=tmp_path)
+    assert done.returncode == 2
+    (line,) = done.stderr.splitlines()
+    assert "size changed" in line
+    assert "pip install -r" in line
+    assert not list((tmp_path / "runs").iterdir())
 
 
 def test_ray_not_installed(monkeypatch, capsys):

@@ -65,5 +65,5 @@ def test_everything_that_the_panel_is_given_shows(actions):
 
 
 def test_training_records_clips(tmp_path):
-    train_toy(tmp_path, steps=64, eval_every=64, eval_episodes=1, eval_video=True)
+    train_toy(tmp_path, steps=64, eval_every=1000, eval_episodes=1, eval_video=True)
     assert len(decode(next((tmp_path / "clips").iterdir()))[0]) == 10

@@ -64,9 +64,10 @@ def lost_node(folder):
 
 
 def private_ray(folder):
-    flags = ["--ray=local", "--actors=2", "--max-staleness=1", "--checkpoint-seconds=1"]
+    flags = ["--ray=local", "--actors=2", "--max-staleness=0", "--checkpoint-seconds=1"]
     process = start(*FLAGS, *flags, "--run-dir", folder, start_new_session=True)
     wait_until(lambda: has_saved_steps(folder))
+    wait_until(lambda: any(value for _, value in scalars(folder)["train/dropped_gradients"]))
     listening = [c.laddr.ip for c in psutil.net_connections("tcp") if c.status == "LISTEN"]
     assert len(listening) > 3
     for address in map(ipaddress.ip_address, listening):
@@ -82,10 +83,10 @@ def private_ray(folder):
     wait_until(lambda: len(actors()) == 2 and victim not in actors())
 
     os.killpg(process.pid, signal.SIGINT)  # As a terminal sends it.
-    assert process.wait(10) == 130, process.stderr.read()
+    assert process.wait(5) == 130, process.stderr.read()
     wait_until(lambda: {p.pid for p in living()} == {1, os.getpid()}, 10)
     assert summary(folder)["actors"] == 2
-    assert all(0 <= value <= 1 for _, value in scalars(folder)["train/gradient_staleness"])
+    assert {value for _, value in scalars(folder)["train/gradient_staleness"]} == {0}
 
     steps = summary(folder)["steps"]
     assert run("resume", folder, "--steps", steps + 100).returncode == 0

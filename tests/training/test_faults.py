@@ -13,7 +13,7 @@ import breakout
 from breakout.agent.spec import all_finite
 from breakout.cli import main
 from breakout.games.toy import ToyPipeline
-from breakout.training.checkpoint import read_checkpoint
+from breakout.training.checkpoint import read_checkpoint, write_checkpoint
 from tests.helpers import (
     PROGRAM,
     TOY_FLAGS,
@@ -78,6 +78,24 @@ def test_ctrl_c_saves_and_then_reaches_the_caller(tmp_path):
         train_toy(tmp_path, callback=press)
     assert has_saved_steps(tmp_path)
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+@posix_only
+def test_sigterm_while_many_games_are_being_made(tmp_path):
+    folder = tmp_path / "실험"
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}  # Cannot print the folder's name.
+    process = start("--threads=16", "--run-dir", folder, env=env)
+    wait_until((folder / "config.toml").exists)
+    time.sleep(2)
+    stop(process, signal.SIGTERM)
+
+
+def test_a_broken_optimizer_state_is_not_written(finished_run, tmp_path):
+    checkpoint = read_checkpoint(checkpoints(finished_run)[-1])
+    checkpoint.optimizer_state["0/square/value_bias"][0] = float("inf")
+    with pytest.raises(breakout.RunError, match="NaN or infinite"):
+        write_checkpoint(tmp_path, checkpoint)
+    assert not list(tmp_path.iterdir())
 
 
 def sabotage_worker_1(monkeypatch, fault):

@@ -95,12 +95,22 @@ def test_what_cannot_be_resumed_is_left_untouched(run_copy):
     with pytest.raises(InputError, match=r"Every checkpoint.*--init-from"):
         breakout.resume(run_copy, steps=9000)
     shutil.rmtree(run_copy / "checkpoints")
+    (run_copy / "model.keras").unlink()
     with pytest.raises(InputError, match="lost its checkpoints"):
         breakout.resume(run_copy)
     with pytest.raises(InputError, match=r"already holds a run.*resume"):
         train_toy(run_copy)
     assert config.read_text() == original
-    assert breakout.load_agent(run_copy).spec.game.game == "toy_match"
+    assert len(monitor(run_copy)) == summary(run_copy)["episodes"]
+
+
+def test_someone_elses_folder_is_not_a_run(tmp_path):
+    (tmp_path / "config.toml").write_text("seed = 3  # mine")
+    with pytest.raises(InputError, match="not a run folder"):
+        breakout.resume(tmp_path)
+    with pytest.raises(InputError, match="would be replaced"):
+        train_toy(tmp_path)
+    assert (tmp_path / "config.toml").read_text() == "seed = 3  # mine"
 
 
 def test_a_newer_checkpoint_is_not_mistaken_for_damage(run_copy):

@@ -26,13 +26,13 @@ def counting_report(seat, rollout):
 Seat.report = counting_report
 
 def callback(progress):
-    import gc
-    from breakout.runtime import Traced
-    done = len(steps) == 16 and min(steps.values()) >= 15
-    if done or not traces:
-        found = [x.function for x in gc.get_objects() if type(x) is Traced]
-        traces.append([f.experimental_get_tracing_count() for f in found])
-    return not done
+    from breakout.runtime import tf
+    if not traces:
+        # Every trace makes a graph. One on purpose shows that they are being counted.
+        new_graph = tf.Graph.__init__
+        tf.Graph.__init__ = lambda graph: traces.append(1) or new_graph(graph)
+        tf.function(lambda: 0, autograph=False).get_concrete_function()
+    return len(steps) < 16 or min(steps.values()) < 15
 
 def train():
     result = breakout.train(preset="paper", game="toy_match", run_dir=sys.argv[1], minutes=1,
@@ -54,8 +54,7 @@ def test_sixteen_threads_start_cold_from_a_thread_that_is_not_the_main_one(tmp_p
     assert len(seen["steps"]) == 16
     assert min(seen["steps"].values()) >= 15
     assert sum(seen["steps"].values()) == seen["total"]
-    assert seen["traces"][0] == seen["traces"][-1]
-    assert set(seen["traces"][-1]) == {1}
+    assert seen["traces"] == [1]
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from breakout.config import MAX_THREADS, Settings
 from breakout.errors import DivergedError, InputError, RunError
 from breakout.games.batch import Games
+from breakout.machine import usable_cpus
 from breakout.threads import in_background
 from breakout.training.cluster.actor import Actor
 from breakout.training.cluster.connection import Connection, check_reachable
@@ -42,6 +43,11 @@ class ClusterCrew:
         self._max_staleness = max_staleness
         if max_staleness is not None:
             self._max_staleness = Count(0).parse("max_staleness", max_staleness)
+        if address == "local" and self.actors > 2 * usable_cpus():
+            raise InputError(
+                f"Each actor loads its own TensorFlow, so this machine takes at most "
+                f"{2 * usable_cpus()}. Lower --actors."
+            )
         check_reachable(address)
         self._address = address
         self._connection: Connection | None = None
@@ -50,12 +56,12 @@ class ClusterCrew:
         self._numbers = itertools.count(1)  # Each actor, replacements too, plays its own seeds.
         self._placed: set[int] = set()
 
-    def begin(self, settings: Settings, launch: int) -> Future[Games]:
+    def begin(self, settings: Settings, launch: int, stopping: Callable[[], bool]) -> Future[Games]:
         if settings.device == "gpu":
             raise InputError("Ray actors run on CPUs. Use --device cpu.")
         self._settings, self._launch = settings, launch
         self._connection = Connection(self._address, self.actors or None)
-        return in_background("games", lambda: open_games(settings, launch, 0))
+        return in_background("games", lambda: open_games(settings, launch, 0, stopping))
 
     def jobs(self, model: "SharedModel", warn: Callable[[str], None]) -> dict[str, Job]:
         assert self._connection
