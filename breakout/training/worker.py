@@ -62,6 +62,7 @@ class Worker:
     def play(self, run: Run) -> Rollout | None:
         """Play up to `t_max` steps of every game. Returns None if the run is aborted."""
         transitions = []
+        ends_with_episode = self.settings.recipe.rollout_ends_with_episode  # One-game presets.
         for _ in range(self.settings.t_max):
             if run.aborted():
                 return None
@@ -78,9 +79,7 @@ class Worker:
             self.memory[step.game_over | step.truncated] = 0
 
             transitions.append(Transition(frames, memory, decision, step, cutoff_values))
-            if self.settings.recipe.rollout_ends_with_episode and episode_ended(
-                step, self.settings
-            ):
+            if ends_with_episode and episode_ended(step, self.settings):
                 break
         return Rollout(transitions, self.model.decide(self.games.frames, self.memory).values)
 

@@ -23,7 +23,7 @@ from breakout.values import Count
 if TYPE_CHECKING:
     from breakout.training.shared_model import SharedModel
 
-STALENESS_PER_ACTOR = 4  # The default bound. Typical staleness is below 1 per actor.
+STALENESS_PER_ACTOR = 4  # The default bound.
 MAX_FAILURES = 3  # In a row, where an actor that lasts for HEALTHY_ROLLOUTS ends the row.
 HEALTHY_ROLLOUTS = 20
 PLACEMENT_WARNING_SECONDS = 15
