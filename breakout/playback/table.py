@@ -26,7 +26,8 @@ class Table:
             raise InputError("The toy games have no sticky actions. Leave out --sticky.")
         game_seed, action_seed = derive_seeds(2, rules.seed, _PLAYBACK, number)
         # Greedy play of the textbook has only 30 possible games, so deal each start in turn.
-        start = (rules.seed + number) % STARTS
+        # Neighbouring starts often lead to the same game; strides of 11 still visit all 30.
+        start = (rules.seed + 11 * number) % STARTS
         self.seeds = np.array([game_seed // (2 * STARTS) * STARTS + start])
         limits = Limits(rules.max_steps, rules.idle_steps)
         self.games = Games(self.game, self.seeds, limits, with_screen)
