@@ -40,17 +40,19 @@ def saved_so_far(folder: Path) -> tuple[RunState, list[Row]]:
 
 
 def kill_once(command: list[str], folder: Path, chance: random.Random) -> None:
-    def launches() -> int:
-        return len(list(folder.glob("events.*")))
+    def newest_checkpoint() -> str:
+        return max((path.name for path in folder.glob("checkpoints/*.npz")), default="")
 
-    before = launches()
+    before = newest_checkpoint()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not (folder / "config.toml").exists():
             time.sleep(0.01)
-        if chance.random() < 0.8:  # The rest are killed during start-up.
-            while process.poll() is None and launches() == before:
-                time.sleep(0.01)
-        time.sleep(chance.uniform(0, 2))
+        if chance.random() < 0.3:
+            time.sleep(chance.uniform(0, 10))  # Anywhere in start-up, or just after.
+        else:
+            while process.poll() is None and newest_checkpoint() == before:
+                time.sleep(0.02)
+            time.sleep(chance.uniform(0, 1.5))
         assert process.poll() is None, "the run ended by itself"
         process.kill()
 
@@ -76,6 +78,7 @@ def main(kills: int, game: str, seed: int, folder: Path) -> None:
         state, rows = new_state, new_rows
         print(f"kill {kill}: {state.steps:,} steps and {state.episodes:,} games kept", flush=True)
 
+    assert rows, "no game was ever saved, so nothing was tested"
     subprocess.run([*command, f"--steps={state.steps + 500}"], check=True)
     assert saved_so_far(folder)[1] == read_table(folder / MONITOR)[1]
     points = [
