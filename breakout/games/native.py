@@ -12,6 +12,7 @@ from ale_py import ALEInterface, AtariVectorEnv, LoggerMode
 from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
+    STACK_SHAPE,
     UNCROPPED_HEIGHT,
     Array,
     GameSpec,
@@ -43,36 +44,40 @@ class NativePipeline:
         if with_screen:
             # The vector environment cannot render. A colour twin, given the first game's seed
             # and actions, stays in step with it.
-            twin = _create(
-                spec, 1, stopping, grayscale=False, img_height=210, img_width=160, stack_num=1
-            )
+            twin = _create(spec, 1, stopping, grayscale=False, img_height=210, img_width=160)
             self._envs.append((twin, slice(0, 1)))
         self.action_names = tuple(action.name for action in self._envs[0][0].ale.get_action_set())
-        self._observe([env.reset(seed=seeds[group]) for env, group in self._envs])
+        newest = self._observe([env.reset(seed=seeds[group]) for env, group in self._envs])
+        self.frames = np.repeat(newest, STACK_SHAPE[0], axis=1)
 
     def advance(self, actions: Array) -> Outcome:
         for env, group in self._envs:
             env.send(actions[group])
         results = [env.recv() for env, _ in self._envs]
         lives_before = self._lives
-        self._observe(results)
+        newest = self._observe(results)
         played = results[: self._group_count]
         rewards = np.concatenate([result[1] for result in played])
         game_over = np.concatenate([result[2] for result in played])
+        self.frames = np.concatenate([self.frames[:, 1:], newest], axis=1)
+        # ale-py's own stack would start a game with black frames, which look like a huge movement.
+        self.frames[game_over] = newest[game_over]
         return Outcome(actions, rewards, self._lives < lives_before, game_over)
 
     def restart(self, which: Array) -> None:
-        self._observe([env.reset(options={"reset_mask": which[g]}) for env, g in self._envs])
+        results = [env.reset(options={"reset_mask": which[group]}) for env, group in self._envs]
+        self.frames = np.where(which[:, None, None, None], self._observe(results), self.frames)
 
     def screen(self) -> Array:
         return self._screen
 
-    def _observe(self, results: list[Any]) -> None:
+    def _observe(self, results: list[Any]) -> Array:
+        """Note the lives and the screen, and return the newest frames: (N, 1, 84, 84)."""
         played = results[: self._group_count]
-        self.frames = np.concatenate([result[0][:, :, self._rows] for result in played])
         self._lives = np.concatenate([result[-1]["lives"] for result in played])
         for twin_result in results[self._group_count :]:
             self._screen: Array = twin_result[0][0, 0]
+        return np.concatenate([result[0][:, :, self._rows] for result in played])
 
 
 def _create(
@@ -90,5 +95,6 @@ def _create(
             reward_clipping=False,  # Scores are raw; learning clips for itself.
             autoreset_mode="SameStep",  # The default would drop the action after a game's end.
             max_num_frames_per_episode=2**31 - 1,  # `Games` applies the limits.
+            stack_num=1,
             **picture,
         )

@@ -58,9 +58,24 @@ def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
     assert step.truncated.tolist() == [True, False]
     assert step.results[-1].truncated
     assert count == life_lost_at[-1] + 120
-    assert step.frames_at_cutoff[0, 0].any()
-    assert not games.frames[0, 0].any(), "a new game's stack starts blank"
+    assert (step.frames_at_cutoff[0, -1] != games.frames[0, -1]).any()
+    assert (games.frames[0] == games.frames[0, -1]).all(), "a new game's stack is its first frame"
     np.testing.assert_array_equal(games.frames[1], step.frames_at_cutoff[1])
+
+
+def test_frames_are_ale_pys_but_for_the_black_ones_before_a_game():
+    seeds, random = derive_seeds(1, 0), np.random.default_rng(0)
+    games = Games(GameSpec(), seeds, NO_LIMITS)
+    theirs = ale_py.AtariVectorEnv("breakout", 1, autoreset_mode="SameStep")
+    (stack,), _ = theirs.reset(seed=seeds)
+    ended = 0
+    for _ in range(400):
+        black = sum(not frame.any() for frame in stack)
+        np.testing.assert_array_equal(games.frames[0], stack[np.maximum(np.arange(4), black)])
+        actions = random.integers(4, size=1)
+        ended += games.step(actions).game_over[0]
+        (stack,), *_ = theirs.step(actions)
+    assert ended
 
 
 def test_an_action_out_of_range_is_an_error_and_not_a_hang():
