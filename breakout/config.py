@@ -30,7 +30,7 @@ class Preset:
 
 
 _FAST = {
-    "steps": 5_000_000,
+    "steps": 6_000_000,
     "t_max": 20,
     "minibatches": 4,
     "learning_rate": 7e-4,
