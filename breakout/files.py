@@ -21,6 +21,12 @@ def local_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def bundled_path(name: str) -> Path:
+    """A file at the top of a checkout, which the wheel carries inside the package."""
+    package = Path(__file__).parent
+    return package / name if (package / name).exists() else package.parent / name
+
+
 def output_path(path: PathLike, suffixes: tuple[str, ...]) -> Path:
     """Check where a result will go before any time is spent on making it."""
     target = local_path(path)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from breakout.agent import keras_file
 from breakout.agent.spec import AgentSpec, Weights, all_finite
 from breakout.errors import InputError
-from breakout.files import PathLike, local_path
+from breakout.files import PathLike, bundled_path, local_path
 
 if TYPE_CHECKING:
     from breakout.agent.agent import Agent
 
+SHIPPED_AGENT = "models/breakout.keras"
 _FIRST_BYTES = {".keras": b"PK\x03\x04", ".h5": b"\x89HDF"}
 
 
@@ -38,15 +39,9 @@ class ModelFile:
         return Agent(self.spec, weights)
 
 
-def shipped_agent_path() -> Path:
-    package = Path(__file__).parents[1]
-    installed = package / "models" / "breakout.keras"  # The wheel carries it inside the package.
-    return installed if installed.exists() else package.parent / "models" / "breakout.keras"
-
-
 def open_model(model: PathLike | None = None, anti_aliasing: bool | None = None) -> ModelFile:
     """Find and check a `.keras` file, a run folder, an `.h5` file or, for None, the shipped one."""
-    path = shipped_agent_path() if model is None else local_path(model)
+    path = bundled_path(SHIPPED_AGENT) if model is None else local_path(model)
     if path.is_dir():
         if not (path / "model.keras").exists():
             raise InputError(f"{path} holds no model.keras. Give a run folder or a model file.")

@@ -22,6 +22,7 @@ from breakout.threads import interruptibly
 
 if TYPE_CHECKING:
     from breakout.agent.agent import Agent
+    from breakout.agent.loading import ModelFile
     from breakout.games.batch import GameResult
     from breakout.training.launch import TrainingResult
 
@@ -83,10 +84,12 @@ def resume(**arguments: Any) -> None:
 def evaluate(model: str | None, anti_aliasing: bool | None, as_json: bool, **rules: Any) -> None:
     """Score an agent on whole games."""
     require_packages()
+    from breakout.agent.loading import open_model
     from breakout.playback.evaluation import evaluate_under
 
     checked_rules = Rules(**rules)
-    result = evaluate_under(_load(model, anti_aliasing, to_stderr=as_json), checked_rules)
+    agent = _load(open_model(model, anti_aliasing), to_stderr=as_json)
+    result = evaluate_under(agent, checked_rules)
     if as_json:
         print(json.dumps({"format_version": 1} | dataclasses.asdict(result)))
         return
@@ -122,12 +125,12 @@ def play(
         print(f"Score {game.score:g} in {game.steps:,} steps{' (truncated)' * game.truncated}")
 
     checked_rules = Rules(**rules)
-    open_model(model, anti_aliasing)  # A wrong file matters more than a missing display.
+    file = open_model(model, anti_aliasing)  # A wrong file matters more than a missing display.
     if video is None:
         window.require_display("Use --video game.mp4 to record instead.")
     else:
         output_path(video, SUFFIXES)
-    agent = _load(model, anti_aliasing)
+    agent = _load(file)
     from breakout.playback.player import pictures
 
     games = pictures(agent, checked_rules, plain=plain, saliency=saliency, on_game=announce)
@@ -146,10 +149,12 @@ def play(
 def convert(actor: str, out: str, anti_aliasing: bool | None, force: bool) -> None:
     """Turn the textbook's .h5 weights into a .keras agent."""
     require_packages()
+    from breakout.agent.loading import open_model
+
     target = output_path(out, (".keras",))
     if target.exists() and not force:
         raise InputError(f"{target} exists. Choose another name, or add --force.")
-    _load(actor, anti_aliasing).save(target)
+    _load(open_model(actor, anti_aliasing)).save(target)
     print(f"Wrote {target}")
 
 
@@ -175,10 +180,7 @@ def doctor() -> int:
     return 0 if examine() else 1
 
 
-def _load(model: str | None, anti_aliasing: bool | None, to_stderr: bool = False) -> "Agent":
-    from breakout.agent.loading import open_model
-
-    file = open_model(model, anti_aliasing)
+def _load(file: "ModelFile", to_stderr: bool = False) -> "Agent":
     agent = interruptibly(file.load)
     print(f"Model: {file.path}. {file.note}".strip(". "), file=sys.stderr if to_stderr else None)
     return agent

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from breakout.errors import InputError
+from breakout.files import bundled_path
 from breakout.machine import installed_version
 
 # Each distribution's module and oldest version, as in pyproject.toml.
@@ -31,9 +32,7 @@ REQUIRED = {
 
 
 def pins_path() -> Path:
-    package = Path(__file__).parents[1]
-    installed = package / "requirements.txt"  # The wheel carries it inside the package.
-    return installed if installed.exists() else package.parent / "requirements.txt"
+    return bundled_path("requirements.txt")
 
 
 def install_line() -> str:
