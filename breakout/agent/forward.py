@@ -50,11 +50,11 @@ def unroll(weights: Tensors, frames: tf.Tensor, memory: tf.Tensor) -> tuple[tf.T
 
 
 def _trunk(weights: Tensors, frames: tf.Tensor) -> tf.Tensor:
-    # oneDNN convolves a batch of one about 50 times slower than a batch of two, so repeat it.
+    # oneDNN convolves a batch of one about 50 times slower than a batch of two, so pad it.
     # A fixed batch size means that XLA runs this, which has no such trap.
     count = tf.shape(frames)[0]
     if frames.shape[0] is None:
-        frames = tf.gather(frames, tf.range(tf.maximum(count, 2)) % count)
+        frames = tf.pad(frames, [[0, tf.maximum(2 - count, 0)], [0, 0], [0, 0], [0, 0]])
     kernel = weights["conv1_kernel"]
     if "pixel_mean" in weights:
         # Mixing the frames is linear, so mix the small kernel and not every pixel.
