@@ -34,7 +34,7 @@ _FAST = {
     "t_max": 20,
     "minibatches": 4,
     "learning_rate": 7e-4,
-    "schedule": "linear",
+    "schedule": "sqrt",
     "optimizer": "adam",
     "gae_lambda": 0.9,
     "max_gradient_norm": 0.5,
@@ -48,6 +48,7 @@ _PAPER = _FAST | {
     "t_max": 5,
     "minibatches": 1,
     "learning_rate": 7e-4,
+    "schedule": "linear",
     "optimizer": "rmsprop",
     "gae_lambda": 1.0,
     "max_gradient_norm": 40.0,
@@ -98,7 +99,9 @@ class Settings:
     learning_rate_range: tuple[float, float] | None = _setting(
         Range(), "Draw the rate log-uniformly from this range, by the seed."
     )
-    schedule: str = _setting(Choice("linear", "constant"), "linear falls to 0 over the budget.")
+    schedule: str = _setting(
+        Choice("sqrt", "linear", "constant"), "How the rate falls to 0; sqrt is steepest at first."
+    )
     optimizer: str = _setting(Choice("adam", "rmsprop", "textbook_rmsprop"), "The update rule.")
     discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
     gae_lambda: float = _setting(Number(0, 1), "1 gives n-step returns; less trusts the critic.")

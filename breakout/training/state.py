@@ -34,7 +34,8 @@ def fraction_done(settings: Settings, steps: int, seconds: float) -> float:
 
 
 def scheduled_rate(settings: Settings, fraction: float) -> float:
-    return settings.initial_rate * (1 - fraction if settings.schedule == "linear" else 1)
+    fallen = {"sqrt": fraction**0.5, "linear": fraction, "constant": 0}[settings.schedule]
+    return settings.initial_rate * (1 - fallen)
 
 
 class Tally:
