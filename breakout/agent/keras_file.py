@@ -29,14 +29,19 @@ def add_description(path: Path, description: Description) -> None:
         archive.writestr(MEMBER, json.dumps(content | {"steps": steps, "score": score}, indent=2))
 
 
+def check_archive(archive: zipfile.ZipFile) -> None:
+    """Read every member through its checksum, unless that would unpack too much."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise zipfile.BadZipFile(f"it unpacks to over {MAX_BYTES:,} bytes")
+    if archive.testzip():
+        raise zipfile.BadZipFile("a checksum is wrong")
+
+
 def read_description(path: Path) -> Description:
     """Check the whole archive and read its description, without loading TensorFlow."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to over {MAX_BYTES:,} bytes, so it is no agent.")
-            if archive.testzip():
-                raise zipfile.BadZipFile("a checksum is wrong")
+            check_archive(archive)
             if MEMBER not in archive.namelist():
                 raise InputError(
                     f"{path} is not a breakout-a3c agent: it does not say which game it plays. "

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breakout.agent.keras_file import MAX_BYTES, parse_spec
+from breakout.agent.keras_file import check_archive, parse_spec
 from breakout.agent.spec import AgentSpec, Weights, all_finite
 from breakout.errors import DivergedError, InputError, NewerFormatError, check_format_version
 from breakout.files import explaining_disk_errors, replacing
@@ -54,10 +54,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
 def read_checkpoint(path: Path) -> Checkpoint:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError("it is too large")
-            if archive.testzip():
-                raise ValueError("a checksum is wrong")
+            check_archive(archive)
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             check_format_version(header["format_version"], FORMAT_VERSION, path)

@@ -64,6 +64,13 @@ def test_a_newer_format_says_to_upgrade(good, tmp_path):
         open_model(with_description(good, tmp_path / "new.keras", {"format_version": 2}))
 
 
+def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "big.keras", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as big:
+        big.writestr(MEMBER, bytes(MAX_BYTES + 1))
+    with pytest.raises(InputError, match="unpacks to over 100,000,000 bytes"):
+        open_model(tmp_path / "big.keras")
+
+
 def test_names_that_mislead(good, tmp_path):
     (tmp_path / "agent.h5").write_bytes(good.read_bytes())
     (tmp_path / "page.keras").write_text("<html>Not found</html>")
