@@ -71,6 +71,7 @@ def test_the_paper_preset():
     assert (paper.gae_lambda, paper.max_gradient_norm, paper.life_terminal) == (1, 40, True)
     assert (paper.steps, paper.optimizer, paper.entropy_weight) == (80_000_000, "rmsprop", 0.01)
     assert [scheduled_rate(paper, f) for f in (0, 0.5, 1)] == [7e-4, 3.5e-4, 0]
+    assert [scheduled_rate(Settings(), f) for f in (0, 0.25, 1)] == [7e-4, 3.5e-4, 0]
     assert scheduled_rate(Settings(preset="textbook"), 0.9) == 2.5e-4
 
 
