@@ -1,6 +1,7 @@
 """A run's counters, its budget and its learning-rate schedule."""
 
 import dataclasses
+import math
 import queue
 import statistics
 import threading
@@ -34,7 +35,7 @@ def fraction_done(settings: Settings, steps: int, seconds: float) -> float:
 
 
 def scheduled_rate(settings: Settings, fraction: float) -> float:
-    fallen = {"sqrt": fraction**0.5, "linear": fraction, "constant": 0}[settings.schedule]
+    fallen = {"sqrt": math.sqrt(fraction), "linear": fraction, "constant": 0}[settings.schedule]
     return settings.initial_rate * (1 - fallen)
 
 
