@@ -43,7 +43,7 @@ def plot_beside_published(run_dirs: list[Path], path: Path) -> None:
             (int(r["steps"]) / 1e6, float(r["mean_score_100"])) for r in rows if r["run"] == name
         ]
         axes.plot(*zip(*points, strict=True), lw=1.2, ls="-.", label=f"{name} (published)")
-    axes.legend(frameon=False, loc="upper left", fontsize="small")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     save_figure(figure, path)
 
 
