@@ -15,6 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Keeps the pins that still fit. To move them all forward: make pins ARGS=--upgrade
 pins: .venv/installed-dev

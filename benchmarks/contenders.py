@@ -12,7 +12,7 @@ from typing import Any
 
 import breakout
 from breakout.machine import usable_cpus
-from breakout.reports.events import average_figures
+from breakout.reports.events import average_metrics
 
 WARM_UP_SECONDS = 4
 
@@ -45,9 +45,9 @@ class Stopwatch:
         self.totals: dict[str, float] = collections.defaultdict(float)
 
     def attach(self) -> None:
+        from breakout.a3c.learner import Learner
+        from breakout.a3c.shared_model import SharedModel
         from breakout.games.batch import Games
-        from breakout.training.learner import Learner
-        from breakout.training.shared_model import SharedModel
 
         for owner, method, part in (
             (Games, "step", "games"),
@@ -67,7 +67,20 @@ class Stopwatch:
         return timed
 
 
+def call_functions_the_ordinary_way() -> None:
+    from breakout.runtime import Traced, tf
+
+    def call(traced: Traced, *arguments: Any) -> Any:
+        inputs = map(tf.constant, tf.nest.flatten(arguments), traced._dtypes)
+        return tf.nest.pack_sequence_as(traced._result, traced.concrete(*inputs))
+
+    Traced.__call__ = call  # type: ignore[method-assign, assignment]
+
+
 def training(name: str, seconds: float) -> dict[str, Any]:
+    if name.endswith(":plain"):
+        call_functions_the_ordinary_way()
+        name = name.removesuffix(":plain")
     settings = breakout.Settings(preset="fast" if name == "ray" else name)
     stopwatch = Stopwatch()
     first_step_at: list[float] = []
@@ -85,7 +98,7 @@ def training(name: str, seconds: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         ray = "local" if name == "ray" else None
         breakout.train(settings, run_dir=folder, callback=observe, verbose=False, ray=ray)
-        shapes = breakout.load_agent(folder).spec.trainable_shapes().values()
+        shapes = [variable.shape for variable in breakout.load_agent(folder).network.variables]
     (first, cpu_before), (last, cpu_after) = timed[0], timed[-1]
     steps, elapsed = last.steps - first.steps, last.seconds - first.seconds
     result: dict[str, Any] = {"speed": steps / elapsed, "first_step_at": first_step_at[0]}
@@ -99,9 +112,9 @@ def training(name: str, seconds: float) -> dict[str, Any]:
             "steps_per_update": per_update,
         }
     shares = {part: total / elapsed / settings.threads for part, total in stopwatch.totals.items()}
-    figures = average_figures(progress.figures for progress, _ in timed)
-    shares["(holding the lock exclusively)"] = figures["lock_exclusive"]
-    shares["(waiting for the lock)"] = figures["lock_wait"]
+    metrics = average_metrics(progress.figures for progress, _ in timed)
+    shares["(holding the lock exclusively)"] = metrics["lock_exclusive"]
+    shares["(waiting for the lock)"] = metrics["lock_wait"]
     return result | {"shares": shares}
 
 

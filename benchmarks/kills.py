@@ -16,10 +16,9 @@ from pathlib import Path
 
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
-from breakout.agent.loading import open_model
-from breakout.reports.tables import MONITOR, Row, read_table
-from breakout.training.checkpoint import read_checkpoint
-from breakout.training.state import RunState
+from breakout.storage.checkpoint import RunState, read_checkpoint
+from breakout.storage.csv_files import MONITOR, Row, read_log
+from breakout.storage.loading import open_model
 
 PROGRAM = [sys.executable, "run_a3c.py"]
 
@@ -33,7 +32,7 @@ def saved_so_far(folder: Path) -> tuple[RunState, list[Row]]:
         json.loads((folder / "summary.json").read_text())
     if not states:
         return RunState(), []
-    rows = [row for row in read_table(folder / MONITOR)[1] if row["step"] <= states[-1].steps]
+    rows = [row for row in read_log(folder / MONITOR)[1] if row["step"] <= states[-1].steps]
     assert len(rows) == states[-1].episodes, "monitor.csv has a gap or a repeat"
     assert [row["r"] for row in rows[-100:]] == states[-1].recent_scores
     return states[-1], rows
@@ -80,7 +79,7 @@ def main(kills: int, game: str, seed: int, folder: Path) -> None:
 
     assert rows, "no game was ever saved, so nothing was tested"
     subprocess.run([*command, f"--steps={state.steps + 500}"], check=True)
-    assert saved_so_far(folder)[1] == read_table(folder / MONITOR)[1]
+    assert saved_so_far(folder)[1] == read_log(folder / MONITOR)[1]
     points = [
         event.step
         for path in sorted(folder.glob("events.*"))

@@ -1,12 +1,15 @@
 """Steps per second of the emulator, each preset and Stable-Baselines3, on the same cores.
 
-python -m benchmarks.speed [--seconds 30] [--sb3-python PATH] [--only fast,ray]
+python -m benchmarks.speed [--seconds 30] [--sb3-python PATH] [--only fast,ray] [--beside DIR]
 
+`--beside` also times the presets of another checkout. A name such as `paper:plain` times a preset
+with its functions called the ordinary way, and not as `Traced` calls them.
 Each contender runs in a fresh process, after a warm-up. Run it on a quiet machine.
 """
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import time
@@ -15,14 +18,14 @@ from typing import Any
 import psutil
 
 from benchmarks import contenders
-from breakout.config import PRESETS
 from breakout.machine import usable_cpus
+from breakout.settings import PRESETS
 
 
-def measure(command: list[str]) -> dict[str, Any]:
+def measure(command: list[str], folder: str | None) -> dict[str, Any]:
     """Run a contender, which prints its figures as its last line."""
     launched, peak = time.time(), 0
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.25)
@@ -37,23 +40,38 @@ def main() -> None:
     parser.add_argument("--seconds", default="30", help="how long to time each contender")
     parser.add_argument("--sb3-python", help="a Python that has stable-baselines3 installed")
     parser.add_argument("--only", default=",".join(PRESETS), help="presets, and ray, by commas")
+    parser.add_argument("--beside", metavar="DIR", help="another checkout, to time in turn")
+    parser.add_argument("--repeats", type=int, default=1, help="report the median of so many runs")
     arguments = parser.parse_args()
 
     ours = [sys.executable, "-m", contenders.__name__]
-    commands = {name: [*ours, name] for name in ["emulator", *arguments.only.split(",")]}
+    commands = {}
+    for name in ["emulator", *arguments.only.split(",")]:
+        commands[name] = [*ours, name]
+        if arguments.beside and name in ("fast", "lstm", "paper", "textbook"):
+            commands[f"{name} beside"] = [*ours, name]
     if arguments.sb3_python:
         theirs = [arguments.sb3_python, "-m", "benchmarks.sb3"]
         commands |= {f"SB3 {name}": [*theirs, name] for name in ("A2C", "PPO")}
 
-    print(f"{usable_cpus()} CPUs\n{'':9} steps/s  of emulator  start-up  peak memory")
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in commands}
+    for _ in range(arguments.repeats):  # In turn, so that a slow minute hits all alike.
+        for name, command in commands.items():
+            folder = arguments.beside if name.endswith("beside") else None
+            runs[name].append(measure([*command, arguments.seconds], folder))
+
+    print(f"{usable_cpus()} CPUs\n{'':16} steps/s  of emulator  start-up  peak memory  each run")
     results = {}
-    for name, command in commands.items():
-        result = results[name] = measure([*command, arguments.seconds])
+    for name, each in runs.items():
+        result = results[name] = each[0] | {
+            key: statistics.median(run[key] for run in each)
+            for key in ("speed", "start_up", "peak")
+        }
         share = result["speed"] / results["emulator"]["speed"]
         print(
-            f"{name:9}{result['speed']:8.0f}{share:13.2f}"
-            f"{result['start_up']:8.1f} s{result['peak']:10.2f} GB",
-            flush=True,
+            f"{name:16}{result['speed']:8.0f}{share:13.2f}{result['start_up']:8.1f} s"
+            f"{result['peak']:10.2f} GB ",
+            *(f"{run['speed']:.0f}" for run in each),
         )
     for name, result in results.items():
         if "shares" in result:

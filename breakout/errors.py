@@ -2,6 +2,7 @@
 
 import difflib
 import signal
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -42,6 +43,21 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence suggesting the nearest known word, or nothing if none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200]
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type, message and place."""
+    if isinstance(error, RunError):
+        return str(error)
+    return f"{type(error).__name__}: {error}{place(traceback.extract_tb(error.__traceback__))}"
+
+
+def place(stack: traceback.StackSummary) -> str:
+    return f" (in {stack[-1].name}, {Path(stack[-1].filename).name}:{stack[-1].lineno})"
 
 
 def check_format_version(found: object, supported: int, source: object) -> None:

@@ -3,11 +3,22 @@
 import importlib.metadata
 import math
 import os
+import tomllib
 from pathlib import Path
 
 from breakout import __version__
+from breakout.errors import InputError
 
 LIBRARIES = ("tensorflow", "keras", "gymnasium", "ale-py", "numpy", "scikit-image")
+
+
+def bundled_path(name: str) -> Path:
+    """A file at the top of a checkout, which the wheel carries inside the package."""
+    package = Path(__file__).parent
+    return package / name if (package / name).exists() else package.parent / name
+
+
+INSTALL = f'python -m pip install -r "{bundled_path("requirements.txt")}"'
 
 
 def installed_version(package: str) -> str | None:
@@ -15,6 +26,18 @@ def installed_version(package: str) -> str | None:
         return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
         return None
+
+
+def require_packages() -> None:
+    """Refuse a package that is too old. One that is missing is named when it is imported."""
+    from packaging.requirements import Requirement  # noqa: PLC0415 - it may be the one missing.
+
+    project = tomllib.loads(bundled_path("pyproject.toml").read_text())["project"]
+    for wanted in map(Requirement, project["dependencies"]):
+        version = installed_version(wanted.name)
+        oldest = [limit for limit in wanted.specifier if limit.operator == ">="]
+        if version and not all(limit.contains(version, prereleases=True) for limit in oldest):
+            raise InputError(f"{wanted.name} is {version}, and {wanted} is needed. Run: {INSTALL}")
 
 
 def library_versions() -> dict[str, str | None]:

@@ -5,13 +5,13 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from breakout.errors import InputError
 from breakout.machine import usable_cpus
 
-__all__ = ["HAS_XLA", "Traced", "choose_device", "fused", "keras", "tf"]
+__all__ = ["Traced", "choose_device", "fused", "keras", "tf", "without_lone_rows"]
 
 # Notices, and complaints that a machine without a GPU has no CUDA.
 _BANNER = re.compile(
@@ -75,6 +75,15 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def without_lone_rows(model: keras.Function, inputs: list[tf.Tensor]) -> Any:
+    """Call a model. oneDNN may convolve one row 50 times slower than two, so double it."""
+    if inputs[0].shape[0] and HAS_XLA:  # A batch fixed at one is run by XLA, with no such trap.
+        return model(inputs)
+    count = tf.shape(inputs[0])[0]
+    outputs = model([tf.broadcast_to(x, [tf.maximum(count, 2), *x.shape[1:]]) for x in inputs])
+    return tf.nest.map_structure(lambda output: output[:count], outputs)
+
+
 class Traced:
     """A `tf.function`, traced now and never again, so that no thread ever traces."""
 
@@ -84,16 +93,23 @@ class Traced:
                 self._result = function(*tf.nest.pack_sequence_as(signature, flat))
             return list(tf.nest.flatten(self._result))
 
-        specs = tf.nest.flatten(signature)
-        self.function = tf.function(on_device, input_signature=specs, autograph=False)
+        self._specs = tf.nest.flatten(signature)
+        self.function = tf.function(on_device, input_signature=self._specs, autograph=False)
         self.concrete = self.function.get_concrete_function()
         self.concrete.add_to_graph()
-        self._dtypes = [spec.dtype for spec in specs]
+        self._dtypes = [spec.dtype for spec in self._specs]
         self._captured = self.concrete.captured_inputs
         self._attributes = {
             "f": self.concrete.name.decode(),
             "Tout": [output.dtype for output in self.concrete.outputs],
         }
+
+    def warm_up(self, keeping: Sequence[keras.Variable] = ()) -> None:
+        """Run once on zeros, since XLA compiles at the first call. `keeping` are then put back."""
+        values = [variable.numpy() for variable in keeping]
+        self(*(tf.zeros(spec.shape, spec.dtype) for spec in self._specs))
+        for variable, value in zip(keeping, values, strict=True):
+            variable.assign(value)
 
     def __call__(self, *arguments: Any) -> Any:
         # Calling the function the usual way first matches the arguments to a trace, which holds

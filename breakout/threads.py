@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from breakout.errors import Interrupted
+
 T = TypeVar("T")
 
 
@@ -24,8 +26,12 @@ def in_background(name: str, function: Callable[[], T]) -> Future[T]:
     return future
 
 
+def _interrupt(signal_number: int) -> None:
+    raise Interrupted(signal_number)
+
+
 @contextlib.contextmanager
-def handling_signals(handler: Callable[[int], None]) -> Iterator[None]:
+def handling_signals(handler: Callable[[int], None] = _interrupt) -> Iterator[None]:
     """Send Ctrl-C and SIGTERM to `handler`. Off the main thread, they stay the caller's."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     previous = {
@@ -41,7 +47,11 @@ def handling_signals(handler: Callable[[int], None]) -> Iterator[None]:
 
 def interruptibly(function: Callable[[], T]) -> T:
     """Call a function that Ctrl-C would leave in a mess, such as TensorFlow's import."""
-    future = in_background("loading", function)
+    return result_of(in_background("loading", function))
+
+
+def result_of(future: Future[T]) -> T:
+    """Wait in short spells, since on Windows a signal does not end a long one."""
     while wait([future], 0.1).not_done:
         pass
     return future.result()

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import breakout
+from tests.helpers import train_toy
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 
@@ -23,19 +24,9 @@ settings.load_profile("quick")
 def finished_run(tmp_path_factory):
     """A small finished run with three checkpoints and evaluations. Do not change it."""
     folder = tmp_path_factory.mktemp("finished") / "run"
-    breakout.train(
-        run_dir=folder,
-        verbose=False,
-        game="toy_match",
-        threads=2,
-        envs_per_thread=4,
-        t_max=8,
-        steps=2000,
-        checkpoint_seconds=0.2,
-        eval_every=1000,
-        eval_episodes=4,
-        milestones=True,
-    )
+    # Saving at every tick gives it three checkpoints on any machine.
+    settings = {"eval_every": 1000, "eval_episodes": 4, "milestones": True}
+    train_toy(folder, steps=2000, checkpoint_seconds=0.001, **settings)
     return folder
 
 

@@ -4,20 +4,32 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
 
 import breakout
-from breakout.agent.spec import AgentSpec
-from breakout.games.spec import GameSpec
-from breakout.reports.tables import read_table
+from breakout.games.spec import Statistics
+from breakout.storage.csv_files import read_log
+from breakout.storage.spec import AgentSpec
+from breakout.training.plan import game_spec
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 PROGRAM = [sys.executable, str(ROOT / "run_a3c.py")]
 TOY = {"game": "toy_match", "threads": 2, "envs_per_thread": 4, "t_max": 8, "eval_every": 0}
 TOY_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in TOY.items()]
+MIXED_NETWORK = """
+from keras import layers, ops
+
+def mixed(x):
+    x = layers.Conv2D(4, 4, strides=4)(x)
+    x = x + layers.DepthwiseConv2D(3, padding="same", activation="gelu")(x)
+    x = layers.Concatenate()([layers.MaxPooling2D(7)(x), layers.AveragePooling2D(7)(x)])
+    return ops.tanh(layers.LayerNormalization()(layers.Dense(12)(layers.Flatten()(x))))
+"""
+RUNNING = SimpleNamespace(aborted=lambda: False)
 BOOK_SHAPES = [(8, 8, 4, 16), (4, 4, 16, 32), (2592, 256)]
 
 
@@ -56,7 +68,7 @@ def has_saved_steps(folder):
 
 
 def monitor(folder):
-    return read_table(folder / "monitor.csv")[1]
+    return read_log(folder / "monitor.csv")[1]
 
 
 def scalars(folder):
@@ -71,18 +83,24 @@ def scalars(folder):
     return found
 
 
-def make_spec(normalised=True, recurrent=False):
-    return AgentSpec(GameSpec(), ("NOOP", "FIRE", "RIGHT", "LEFT"), "fast", normalised, recurrent)
+def make_spec(preset="fast"):
+    settings = breakout.Settings(preset=preset)
+    actions = ("NOOP", "FIRE", "RIGHT", "LEFT")[settings.recipe.follows_chapter :]
+    kind = settings.normalise, settings.recipe.recurrent
+    return AgentSpec(game_spec(settings), actions, preset, *kind)
 
 
-def random_weights(spec, seed=0):
-    random = np.random.default_rng(seed)
-    weights = {k: random.normal(0, 0.04, shape) for k, shape in spec.weight_shapes().items()}
-    if spec.normalised:
-        weights["pixel_mean"] = random.uniform(0, 255, (84, 84))
-        weights["pixel_variance"] = random.uniform(4, 4000, (84, 84))
-        weights["motion_kernel"] *= 10
-    return {name: array.astype(np.float32) for name, array in weights.items()}
+def make_agent(preset="fast"):
+    """A Breakout agent with random weights, none of them zero."""
+    from breakout.a3c.network import build_model
+
+    settings, spec = breakout.Settings(preset=preset, initializer="glorot"), make_spec(preset)
+    random = np.random.default_rng(0)
+    statistics = Statistics(random.uniform(0, 255, (84, 84)), random.uniform(2, 60, (84, 84)))
+    model = build_model(len(spec.actions), settings, statistics if spec.normalised else None)
+    for weight in model.trainable_weights:
+        weight.assign(random.normal(0, 0.04, weight.shape))
+    return breakout.Agent(spec, model)
 
 
 def random_frames(count, seed=0):

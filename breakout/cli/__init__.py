@@ -10,15 +10,15 @@ import sys
 import traceback
 from typing import NoReturn
 
-from breakout.cli.dependencies import install_line
 from breakout.errors import InputError, Interrupted, RunError
+from breakout.machine import INSTALL
 from breakout.threads import handling_signals
 
 
 def run() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path may not fit the encoding.
-    with handling_signals(_interrupt):
+    with handling_signals():
         status = main(sys.argv[1:])
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(OSError):
@@ -45,11 +45,7 @@ def main(arguments: list[str]) -> int:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         if not isinstance(error, ImportError) and all(f.name != "<module>" for f in frames):
             raise
-        return _fail(f"A package is missing or broken ({error}). Run: {install_line()}", 2)
-
-
-def _interrupt(signal_number: int) -> None:
-    raise Interrupted(signal_number)
+        return _fail(f"A package is missing or broken ({error}). Run: {INSTALL}", 2)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,6 +1,7 @@
 """Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
 
 import dataclasses
+import importlib
 import json
 import os
 import shlex
@@ -12,23 +13,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from breakout import __version__
+import breakout
 from breakout.cli import options
-from breakout.cli.dependencies import require_packages
 from breakout.errors import InputError, Interrupted, did_you_mean
-from breakout.files import output_path
+from breakout.machine import require_packages
 from breakout.playback.rules import Rules
-from breakout.threads import interruptibly
+from breakout.storage.files import output_path
 
 if TYPE_CHECKING:
-    from breakout.agent.agent import Agent
-    from breakout.agent.loading import ModelFile
     from breakout.games.batch import GameResult
-    from breakout.training.launch import TrainingResult
+    from breakout.storage.loading import ModelFile
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, prog_name="breakout-a3c")
+@click.version_option(breakout.__version__, prog_name="breakout-a3c")
 def cli() -> None:
     """A3C for Atari Breakout. With no command, trains: see `train --help` for its flags.
 
@@ -43,6 +41,8 @@ def dispatch(arguments: list[str]) -> int:
     elif not first.startswith("-") and first not in cli.commands:
         raise InputError(f"Unknown command {first!r}.{did_you_mean(first, cli.commands)}")
     try:
+        if not {"doctor", "-h", "--help", "--version"} & set(arguments):
+            require_packages()
         with cli.make_context(_program(), list(arguments)) as context:
             return cli.invoke(context) or 0
     except click.exceptions.Exit as done:
@@ -58,10 +58,7 @@ def dispatch(arguments: list[str]) -> int:
 @options.launch_options
 def train(**arguments: Any) -> None:
     """Train an agent. Settings with no default here take the preset's."""
-    require_packages()
-    from breakout import api
-
-    _report_on(lambda: api.train(**arguments))
+    _report_on(lambda: breakout.train(**arguments))
 
 
 @cli.command()
@@ -70,10 +67,7 @@ def train(**arguments: Any) -> None:
 @options.launch_options
 def resume(**arguments: Any) -> None:
     """Continue a run. --steps and --minutes are totals for the whole run."""
-    require_packages()
-    from breakout import api
-
-    _report_on(lambda: api.resume(**arguments))
+    _report_on(lambda: breakout.resume(**arguments))
 
 
 @cli.command("eval")
@@ -83,13 +77,10 @@ def resume(**arguments: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def evaluate(model: str | None, anti_aliasing: bool | None, as_json: bool, **rules: Any) -> None:
     """Score an agent on whole games."""
-    require_packages()
-    from breakout.agent.loading import open_model
-    from breakout.playback.evaluation import evaluate_under
+    from breakout.storage.loading import open_model
 
-    checked_rules = Rules(**rules)
-    agent = _load(open_model(model, anti_aliasing), to_stderr=as_json)
-    result = evaluate_under(agent, checked_rules)
+    Rules(**rules)  # A wrong flag is refused before the wait for the model.
+    result = breakout.evaluate(_load(open_model(model, anti_aliasing), as_json), **rules)
     if as_json:
         print(json.dumps({"format_version": 1} | dataclasses.asdict(result)))
         return
@@ -116,10 +107,9 @@ def play(
     **rules: Any,
 ) -> None:
     """Watch an agent play, in a window or a video."""
-    require_packages()
-    from breakout.agent.loading import open_model
     from breakout.playback import window
     from breakout.playback.video import SUFFIXES, write_video
+    from breakout.storage.loading import open_model
 
     def announce(game: "GameResult") -> None:
         print(f"Score {game.score:g} in {game.steps:,} steps{' (truncated)' * game.truncated}")
@@ -142,19 +132,19 @@ def play(
 
 
 @cli.command()
-@click.argument("actor", metavar="ACTOR.h5")
+@click.argument("file")
+@click.option("--like", metavar="MODEL", help="For a .keras file: the agent that it came from.")
 @click.option("--out", metavar="FILE.keras", required=True, help="The file to write.")
 @options.anti_aliasing_option
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-def convert(actor: str, out: str, anti_aliasing: bool | None, force: bool) -> None:
-    """Turn the textbook's .h5 weights into a .keras agent."""
-    require_packages()
-    from breakout.agent.loading import open_model
+def convert(file: str, like: str | None, out: str, anti_aliasing: bool | None, force: bool) -> None:
+    """Turn the textbook's .h5 weights, or a file that plain Keras saved, into an agent."""
+    from breakout.storage.loading import open_model
 
     target = output_path(out, (".keras",))
     if target.exists() and not force:
         raise InputError(f"{target} exists. Choose another name, or add --force.")
-    _load(open_model(actor, anti_aliasing)).save(target)
+    _load(open_model(file, anti_aliasing, like)).save(target)
     print(f"Wrote {target}")
 
 
@@ -166,7 +156,6 @@ def convert(actor: str, out: str, anti_aliasing: bool | None, force: bool) -> No
 @click.option("--x", type=click.Choice(["steps", "time"]), default="steps", help="The x axis.")
 def plot(run_dirs: tuple[str, ...], out: str, x: str) -> None:
     """Plot the learning curves of runs, live or finished."""
-    require_packages()
     from breakout.reports.plots import plot_runs
 
     print(f"Wrote {plot_runs(run_dirs, out, x)}")
@@ -175,18 +164,18 @@ def plot(run_dirs: tuple[str, ...], out: str, x: str) -> None:
 @cli.command()
 def doctor() -> int:
     """Check the installation and this machine."""
-    from breakout.cli.doctor import examine
-
-    return 0 if examine() else 1
+    return 0 if importlib.import_module("breakout.cli.doctor").examine() else 1
 
 
-def _load(file: "ModelFile", to_stderr: bool = False) -> "Agent":
-    agent = interruptibly(file.load)
+def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
+    from breakout.api import load
+
+    agent: breakout.Agent = load("agent").load(file).traced()
     print(f"Model: {file.path}. {file.note}".strip(". "), file=sys.stderr if to_stderr else None)
     return agent
 
 
-def _report_on(training: "Callable[[], TrainingResult]") -> None:
+def _report_on(training: "Callable[[], breakout.TrainingResult]") -> None:
     try:
         model = training().model_path
     except Interrupted as signal:

@@ -5,23 +5,24 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from breakout.cli.dependencies import install_line, pins_path, require_packages
+import numpy as np
+from packaging.requirements import Requirement
+
+from breakout.api import load, train
 from breakout.errors import InputError
-from breakout.machine import installed_version, usable_cpus
-from breakout.threads import interruptibly
+from breakout.game_names import resolve_game
+from breakout.machine import INSTALL, bundled_path, installed_version, require_packages, usable_cpus
 
 
 def examine() -> bool:
     """Print a line per check, and say whether all passed."""
     checks: dict[str, Callable[[], str]] = {
-        "Python": lambda: (
-            f"{platform.python_version()} on {platform.system()} {platform.machine()}"
-        ),
+        "Python": lambda: f"{platform.python_version()} on {platform.platform()}",
         "packages": _packages,
-        "ROM": _rom,
+        "ROM": lambda: f"{resolve_game('breakout')[0]} is present and intact",
         "CPUs": lambda: f"{usable_cpus()} usable",
-        "GPU": lambda: interruptibly(_gpu),
-        "display": _display,
+        "GPU": _gpu,
+        "display": lambda: load("playback.window").display_driver() or "none; use play --video",
         "video": _video,
         "training": _training,
     }
@@ -31,17 +32,15 @@ def examine() -> bool:
             print(f"ok      {name:9}{check()}", flush=True)
         except Exception as error:
             healthy = False
-            fix = "" if isinstance(error, InputError) else f". Try: {install_line()}"
+            fix = "" if isinstance(error, InputError) else f". Try: {INSTALL}"
             print(f"FAILED  {name:9}{' '.join(str(error).split())}{fix}", flush=True)
     return healthy
 
 
 def read_pins() -> dict[str, str]:
     """The versions that requirements.txt pins for this Python and system."""
-    from packaging.requirements import Requirement
-
-    lines = [line.partition("#")[0].strip() for line in pins_path().read_text().splitlines()]
-    pins = [Requirement(line) for line in lines if line]
+    lines = bundled_path("requirements.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if line[:1].isalnum()]
     return {
         pin.name: next(iter(pin.specifier)).version
         for pin in pins
@@ -58,44 +57,26 @@ def _packages() -> str:
         if installed_version(name) != pins[name]
     ]
     if differing:
-        return f"supported, but not as pinned: {', '.join(differing)}. To match: {install_line()}"
+        return f"supported, but not as pinned: {', '.join(differing)}. To match: {INSTALL}"
     return f"as pinned: tensorflow {pins['tensorflow']}, keras {pins['keras']} and the rest"
 
 
-def _rom() -> str:
-    from breakout.games.names import resolve_game
-
-    return f"{resolve_game('breakout')[0]} is present and intact"
-
-
 def _gpu() -> str:
-    from breakout.runtime import choose_device
-
-    return (
-        "found; use --device gpu" if "GPU" in choose_device("auto") else "none, and none is needed"
-    )
-
-
-def _display() -> str:
-    from breakout.playback.window import display_driver
-
-    return display_driver() or "none; use play --video"
+    found = "GPU" in load("runtime").choose_device("auto")
+    return "found; use --device gpu" if found else "none, and none is needed"
 
 
 def _video() -> str:
-    import numpy as np
-
-    from breakout.playback.video import SUFFIXES, write_video
-
+    video = load("playback.video")
     with tempfile.TemporaryDirectory() as folder:
-        for suffix in SUFFIXES:
-            write_video(iter(np.zeros((2, 64, 64, 3), np.uint8)), Path(folder, f"test{suffix}"))
+        for suffix in video.SUFFIXES:
+            video.write_video(
+                iter(np.zeros((2, 64, 64, 3), np.uint8)), Path(folder, f"test{suffix}")
+            )
     return "MP4 and GIF encode"
 
 
 def _training() -> str:
-    from breakout.api import train
-
     with tempfile.TemporaryDirectory() as folder:
         result = train(run_dir=folder, verbose=False, threads=2, envs_per_thread=2, steps=160)
     return f"{result.progress.steps} real steps on 2 threads, saved"

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from breakout.config import IDLE_STEPS, MAX_GAME_STEPS, Settings
+from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS, Settings
 from breakout.values import Range, Switch
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -27,11 +27,8 @@ def settings_options(*names: str) -> Decorator:
     for field in dataclasses.fields(Settings):
         if names and field.name not in names:
             continue
-        kind, help, flag = (
-            field.metadata["kind"],
-            field.metadata["help"],
-            field.name.replace("_", "-"),
-        )
+        kind, help = field.metadata["kind"], field.metadata["help"]
+        flag = field.name.replace("_", "-")
         if isinstance(kind, Switch):
             options.append(click.option(f"--{flag}/--no-{flag}", default=None, help=help))
             continue

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from breakout.games.native import NativePipeline
 from breakout.games.spec import Array, GameSpec, Pipeline
+from breakout.games.textbook import TextbookPipeline
+from breakout.games.toy import ToyPipeline
 
 
 class Limits(NamedTuple):
@@ -30,7 +33,7 @@ class Step(NamedTuple):
     life_lost: Array  # (N,) bool
     game_over: Array  # (N,) bool
     truncated: Array  # (N,) bool
-    frames_at_cutoff: Array  # (N, 4, 84, 84), of use only where truncated
+    frames_at_cutoff: Array  # (N, 4, 84, 84) after the step, before any truncated game restarted
     results: list[GameResult]
 
 
@@ -44,7 +47,13 @@ class Games:
         stopping: Callable[[], bool] = lambda: False,
     ) -> None:
         """Opening many games is slow, so it gives up as soon as `stopping` says so."""
-        self.pipeline = _open_pipeline(spec, seeds, with_screen, stopping)
+        self.pipeline: Pipeline
+        if spec.pipeline == "textbook":
+            self.pipeline = TextbookPipeline(spec, seeds)
+        elif spec.pipeline == "toy":
+            self.pipeline = ToyPipeline(spec, seeds)
+        else:
+            self.pipeline = NativePipeline(spec, seeds, with_screen, stopping)
         self.count = len(seeds)
         self.scores = np.zeros(self.count)
         self._limits = limits
@@ -89,21 +98,3 @@ class Games:
 
     def _clear(self, which: Array) -> None:
         self.scores[which] = self._steps[which] = self._idle_steps[which] = 0
-
-
-def _open_pipeline(
-    spec: GameSpec, seeds: Array, with_screen: bool, stopping: Callable[[], bool]
-) -> Pipeline:
-    # Imported on demand: scikit-image alone takes a second to load.
-    if spec.pipeline == "textbook":
-        from breakout.games.textbook import TextbookPipeline
-
-        (seed,) = seeds
-        return TextbookPipeline(spec, int(seed))
-    if spec.pipeline == "toy":
-        from breakout.games.toy import ToyPipeline
-
-        return ToyPipeline(spec, seeds)
-    from breakout.games.native import NativePipeline
-
-    return NativePipeline(spec, seeds, with_screen, stopping)

@@ -68,15 +68,12 @@ class NativePipeline:
         results = [env.reset(options={"reset_mask": which[group]}) for env, group in self._envs]
         self.frames = np.where(which[:, None, None, None], self._observe(results), self.frames)
 
-    def screen(self) -> Array:
-        return self._screen
-
     def _observe(self, results: list[Any]) -> Array:
         """Note the lives and the screen, and return the newest frames: (N, 1, 84, 84)."""
         played = results[: self._group_count]
         self._lives = np.concatenate([result[-1]["lives"] for result in played])
         for twin_result in results[self._group_count :]:
-            self._screen: Array = twin_result[0][0, 0]
+            self.screen: Array = twin_result[0][0, 0]
         return np.concatenate([result[0][:, :, self._rows] for result in played])
 
 

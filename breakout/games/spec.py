@@ -31,6 +31,13 @@ class GameSpec:
     anti_aliasing: bool = False
 
 
+class Statistics(NamedTuple):
+    """Of each pixel, under random play."""
+
+    mean: Array
+    deviation: Array
+
+
 class Outcome(NamedTuple):
     """What one step did in each of N games."""
 
@@ -52,6 +59,7 @@ class Pipeline(Protocol):
     def restart(self, which: Array) -> None:
         """Start anew the games marked in the boolean mask."""
 
+    @property
     def screen(self) -> Array:
         """The first game as a person sees it: (210, 160, 3) uint8."""
 

@@ -1,10 +1,9 @@
-"""The chapter's pipeline: one gymnasium game of Breakout, with frames from scikit-image."""
+"""The chapter's pipeline: one game of Breakout, with frames as scikit-image makes them."""
 
-import ale_py
-import gymnasium
 import numpy as np
-from skimage.color import rgb2gray
-from skimage.transform import resize
+import scipy
+import skimage
+from ale_py import AtariVectorEnv
 
 from breakout.games.spec import (
     CROPPED_ROWS,
@@ -18,41 +17,64 @@ from breakout.games.spec import (
 
 FIRE = 0  # The network's outputs 0, 1 and 2 are the emulator's actions 1, 2 and 3.
 
-ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+SCREEN_SHAPE = (210, 160)
 
 
 class FramePreparer:
+    """The chapter's `pre_processing`: the maximum of two screens, in grey, resized.
+
+    Resizing is linear and treats rows and columns apart. So it is two matrix products, and
+    resizing an identity matrix tells us each matrix.
+    """
+
     def __init__(self, spec: GameSpec) -> None:
-        self._spec = spec
-        self._colour = np.zeros((210, 160, 3), np.uint8)
-        self._grey = np.zeros((210, 160))
+        def resizer(before: int, after: int) -> "scipy.sparse.csr_array":
+            options = {"mode": "constant", "anti_aliasing": spec.anti_aliasing, "clip": False}
+            matrix = skimage.transform.resize(np.eye(before), (after, before), **options)
+            return scipy.sparse.csr_array(matrix)
+
+        height, width = SCREEN_SHAPE
+        self._narrow = resizer(width, FRAME_SIZE)
+        self._shorten = resizer(height, UNCROPPED_HEIGHT if spec.crop else FRAME_SIZE)
+        self._rows = CROPPED_ROWS if spec.crop else slice(None)
+        self._colour = np.zeros((*SCREEN_SHAPE, 3), np.uint8)
+        self._narrowed = np.zeros((height, FRAME_SIZE))
 
     def prepare(self, previous: Array, current: Array) -> Array:
         """Two (210, 160, 3) screens as one (84, 84) uint8 frame."""
         colour = np.maximum(previous, current)
-        # Few rows change in a step, and the rest are already grey.
+        # Few rows change in a step, and the rest are already grey and narrow.
         changed = (colour != self._colour).reshape(len(colour), -1).any(axis=1)
-        self._colour, self._grey[changed] = colour, rgb2gray(colour[changed])
-        shape = (UNCROPPED_HEIGHT if self._spec.crop else FRAME_SIZE, FRAME_SIZE)
-        small = resize(self._grey, shape, mode="constant", anti_aliasing=self._spec.anti_aliasing)
-        frame: Array = (small * 255).astype(np.uint8)
-        return frame[CROPPED_ROWS] if self._spec.crop else frame
+        grey = skimage.color.rgb2gray(colour[changed])
+        self._colour, self._narrowed[changed] = colour, (self._narrow @ grey.T).T
+        frame: Array = (self._shorten @ self._narrowed * 255).astype(np.uint8)
+        return frame[self._rows]
 
 
 class TextbookPipeline:
     action_names: tuple[str, ...] = ("FIRE", "RIGHT", "LEFT")
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
 
-    def __init__(self, spec: GameSpec, seed: int) -> None:
+    def __init__(self, spec: GameSpec, seeds: Array) -> None:
+        (seed,) = map(int, seeds)
         self._preparer = FramePreparer(spec)
         self._random = np.random.default_rng(seed)
-        # The equivalent of the chapter's BreakoutDeterministic-v4, which ale-py has dropped.
-        self._env = gymnasium.make(
-            "ALE/Breakout-v5",
-            frameskip=4,
+        # The screens of the chapter's BreakoutDeterministic-v4, which ale-py has dropped.
+        # Unlike `gymnasium.make`'s environment, this one releases the GIL while it steps.
+        self._env = AtariVectorEnv(
+            "breakout",
+            1,
+            num_threads=1,
             repeat_action_probability=spec.sticky,
-            max_num_frames_per_episode=None,  # `Games` applies the limits.
-            disable_env_checker=True,
+            max_num_frames_per_episode=2**31 - 1,  # `Games` applies the limits.
+            img_height=SCREEN_SHAPE[0],
+            img_width=SCREEN_SHAPE[1],
+            grayscale=False,
+            stack_num=1,
+            maxpool=False,
+            noop_max=0,
+            use_fire_reset=False,
+            reward_clipping=False,
         )
         self._must_serve = False
         self.frames: Array
@@ -75,24 +97,21 @@ class TextbookPipeline:
         if which[0]:
             self._start()
 
-    def screen(self) -> Array:
-        return self._screen
-
     def _start(self, fire_steps: int | None = None, seed: int | None = None) -> None:
-        self._screen: Array = self._env.reset(seed=seed)[0]
+        self.screen: Array = self._env.reset(seed=seed)[0][0, 0]
         for _ in range(fire_steps or self._random.integers(1, STARTS, endpoint=True)):
             self._play(FIRE)
         self._must_serve = False
         self._fill_stack()
 
     def _play(self, action: int) -> tuple[float, bool]:
-        self._previous_screen = self._screen
-        self._screen, reward, game_over, _, info = self._env.step(action + 1)
-        self._lives: int = info["lives"]
-        return float(reward), game_over
+        screens, rewards, game_over, _, info = self._env.step(np.array([action + 1]))
+        self._previous_screen, self.screen = self.screen, screens[0, 0]
+        self._lives: int = info["lives"][0]
+        return float(rewards[0]), bool(game_over[0])
 
     def _frame(self) -> Array:
-        return self._preparer.prepare(self._previous_screen, self._screen)[None, None]
+        return self._preparer.prepare(self._previous_screen, self.screen)[None, None]
 
     def _fill_stack(self) -> None:
         self.frames = np.repeat(self._frame(), 4, axis=1)

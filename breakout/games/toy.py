@@ -43,6 +43,7 @@ class ToyPipeline:
             if age == 0 or not self._recall:
                 stack[:, 24:60, 4 + 42 * side : 38 + 42 * side] = 255
 
+    @property
     def screen(self) -> Array:
         rows, columns = np.arange(210) * 84 // 210, np.arange(160) * 84 // 160
         return np.dstack([self.frames[0, -1][np.ix_(rows, columns)]] * 3)

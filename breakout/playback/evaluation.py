@@ -5,19 +5,17 @@ import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
+from breakout.agent import Agent
 from breakout.games.batch import GameResult
 from breakout.machine import usable_cpus
+from breakout.playback.game import Game
 from breakout.playback.rules import Rules
-from breakout.playback.table import Table
 
-if TYPE_CHECKING:
-    from breakout.agent.agent import Agent
-
-TABLES = 16  # Games played at once.
+GAMES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -33,27 +31,28 @@ class Evaluation:
 
 
 def evaluate_under(
-    agent: "Agent", rules: Rules, before_step: Callable[[], None] = lambda: None
+    agent: Agent, rules: Rules, before_step: Callable[[], None] = lambda: None
 ) -> Evaluation:
     # Every game that begins is played to its end. Taking the first N to end would favour
     # short games.
     results: dict[int, GameResult] = {}
-    playing: dict[Table, int] = {}
+    playing: dict[Game, int] = {}
     with ThreadPoolExecutor(usable_cpus()) as threads:
         while len(results) < rules.episodes:
             before_step()
-            if len(playing) < TABLES and (begun := len(results) + len(playing)) < rules.episodes:
-                playing[Table(agent.spec, rules, begun)] = begun
+            begun = len(results) + len(playing)
+            if len(playing) < GAMES_AT_ONCE and begun < rules.episodes:
+                playing[Game(agent, rules, begun)] = begun
                 continue
             decision = agent.decide(
-                np.concatenate([table.games.frames for table in playing]),
-                np.concatenate([table.memory for table in playing]),
+                np.concatenate([game.batch.frames for game in playing]),
+                np.concatenate([game.memory for game in playing]),
             )
-            steps = list(threads.map(Table.step, playing, decision.log_policy, decision.state))
-            for table, step in zip(list(playing), steps, strict=True):
+            steps = list(threads.map(Game.step, playing, decision.log_policy, decision.state))
+            for game, step in zip(list(playing), steps, strict=True):
                 if step.results:
-                    results[playing.pop(table)] = step.results[0]
-                    protocol = _protocol(rules, table)
+                    results[playing.pop(game)] = step.results[0]
+                    protocol = _protocol(rules, game)
 
     games = [results[number] for number in sorted(results)]
     scores = [game.score for game in games]
@@ -71,20 +70,18 @@ def evaluate_under(
 
 def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
     """Student's 95% interval for the mean."""
-    from scipy.special import stdtrit
-
     if len(scores) < 2:
         return None
     error = statistics.stdev(scores) / math.sqrt(len(scores))
-    margin = float(stdtrit(len(scores) - 1, 0.975)) * error
+    margin = float(scipy.special.stdtrit(len(scores) - 1, 0.975)) * error
     return statistics.fmean(scores) - margin, statistics.fmean(scores) + margin
 
 
-def _protocol(rules: Rules, table: Table) -> str:
+def _protocol(rules: Rules, game: Game) -> str:
     idle = f" or {rules.idle_steps:,} with no reward and no lost life" if rules.idle_steps else ""
     return (
-        f"{table.game.game}, whole games, raw scores; "
+        f"{game.spec.game}, whole games, raw scores; "
         f"{'most likely' if rules.greedy else 'sampled'} actions; "
-        f"sticky actions {table.game.sticky:g}; start: {table.games.pipeline.start_rule}; "
+        f"sticky actions {game.spec.sticky:g}; start: {game.batch.pipeline.start_rule}; "
         f"cut off at {rules.max_steps:,} steps{idle}; seed {rules.seed}"
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from breakout.agent.spec import AgentSpec
 from breakout.games.spec import CROPPED_ROWS, FRAME_SIZE, UNCROPPED_HEIGHT, Array
+from breakout.storage.spec import AgentSpec
 
 GAME_WIDTH, HEIGHT, WIDTH = 320, 420, 640
 LEFT, RIGHT = GAME_WIDTH + 16, WIDTH - 16

@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from breakout.agent.agent import Agent
+from breakout.agent import Agent
 from breakout.games.batch import GameResult
 from breakout.games.spec import Array
+from breakout.playback.game import Game
 from breakout.playback.panel import VALUE_HISTORY, Moment, draw
 from breakout.playback.rules import Rules
-from breakout.playback.table import Table
+from breakout.playback.saliency import Saliency
 
 
 def pictures(
@@ -23,22 +24,18 @@ def pictures(
     before_step: Callable[[], None] = lambda: None,
 ) -> Generator[Array, None, None]:
     """Yield (height, width, 3) uint8 pictures, playing each step only when asked for it."""
-    lens = None
-    if saliency:
-        from breakout.playback.saliency import Saliency
-
-        lens = Saliency(agent)
+    lens = Saliency(agent) if saliency else None
     for number in range(rules.episodes):
-        table = Table(agent.spec, rules, number, with_screen=True)
+        game = Game(agent, rules, number, with_screen=True)
         values: collections.deque[float] = collections.deque(maxlen=VALUE_HISTORY)
         ended: list[GameResult] = []
         while not ended:
             before_step()
-            frames, screen = table.games.frames, table.games.pipeline.screen()
-            score = float(table.games.scores[0])
-            decision = agent.decide(frames, table.memory)
-            heat = lens.heat(frames, table.memory) if lens else None
-            step = table.step(decision.log_policy[0], decision.state[0])
+            frames, screen = game.batch.frames, game.batch.pipeline.screen
+            score = float(game.batch.scores[0])
+            decision = agent.decide(frames, game.memory)
+            heat = lens.heat(frames, game.memory) if lens else None
+            step = game.step(decision.log_policy[0], decision.state[0])
             if ended := step.results:
                 on_game(ended[0])
                 score = ended[0].score

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from breakout.config import IDLE_STEPS, MAX_GAME_STEPS
+from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS
 from breakout.values import Count, Kind, Number, Switch
 
 _KINDS: dict[str, Kind] = {

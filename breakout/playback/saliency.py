@@ -1,34 +1,35 @@
 """Where the policy looks: how much each pixel's departure from the usual picture sways it."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+import scipy
 
-from breakout.agent.agent import Agent
-from breakout.agent.forward import forward
-from breakout.games.spec import STACK_SHAPE, Array
+from breakout.agent import Agent
+from breakout.games.spec import Array
 from breakout.runtime import Traced, tf
 
 
 class Saliency:
-    """Gradient times input, with a running average of the frames as the baseline."""
+    """Gradient times input, on the prepared picture, with its running average as the baseline."""
 
     def __init__(self, agent: Agent) -> None:
-        def gradient(frames: tf.Tensor, memory: tf.Tensor) -> tf.Tensor:
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(frames)
-                logits = forward(agent.variables, frames, memory)[0]
-                preference = tf.reduce_max(logits) - tf.reduce_mean(logits)
-            return tf.convert_to_tensor(tape.gradient(preference, frames))
+        network = agent.network
 
-        frames = tf.TensorSpec((None, *STACK_SHAPE))
-        self._gradient = Traced(gradient, agent.device, frames, agent.memory_signature)
+        def gradient(frames: tf.Tensor, memory: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            prepared = network.prepare(frames)
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(prepared)
+                logits = network.step(prepared, memory)[0]
+                preference = tf.reduce_max(logits) - tf.reduce_mean(logits)
+            return prepared, tape.gradient(preference, prepared, unconnected_gradients="zero")
+
+        memory = tf.TensorSpec((None, network.memory_size))
+        self._gradient = Traced(gradient, agent.device, network.frames_spec(), memory)
         self._usual: Array | None = None
 
     def heat(self, frames: Array, memory: Array) -> Array:
         """(84, 84) from 0 to 1, for a batch of one."""
-        stack = frames.astype(np.float32)
-        newest = stack[0, -1]
-        self._usual = newest if self._usual is None else 0.95 * self._usual + 0.05 * newest
-        sway = np.abs(self._gradient(stack, memory).numpy() * (stack - self._usual))
-        heat: Array = gaussian_filter(sway.sum(axis=(0, 1)), sigma=2)
+        seen, gradient = (tensor.numpy()[0] for tensor in self._gradient(frames, memory))
+        self._usual = seen if self._usual is None else 0.95 * self._usual + 0.05 * seen
+        sway = np.abs(gradient * (seen - self._usual)).sum(axis=2)
+        heat: Array = scipy.ndimage.gaussian_filter(sway, sigma=2)
         return heat / max(float(heat.max()), 1e-9)

@@ -8,8 +8,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from breakout.files import PathLike, output_path, replacing
 from breakout.games.spec import STEPS_PER_SECOND, Array
+from breakout.storage.files import PathLike, output_path, replacing
 
 SUFFIXES = (".mp4", ".gif")
 

@@ -8,7 +8,7 @@ import warnings
 import rich.console
 import rich.progress
 
-from breakout.reports.events import Assessment, Episode, Listener, Progress
+from breakout.reports.events import WINDOW, Episode, EvaluationSummary, Listener, Progress
 
 SECONDS_BETWEEN_LINES = 10.0
 
@@ -50,10 +50,10 @@ class Console(Listener):
                 f"episode: {episode.number}   score: {episode.score}   step: {episode.length}"
             )
 
-    def on_assessment(self, assessment: Assessment) -> None:
+    def on_evaluation(self, evaluation: EvaluationSummary) -> None:
         self.on_note(
-            f"Evaluation at {assessment.steps:,} steps: mean {assessment.mean:.1f}, "
-            f"median {assessment.median:g}, max {assessment.max:g}"
+            f"Evaluation at {evaluation.steps:,} steps: mean {evaluation.mean:.1f}, "
+            f"median {evaluation.median:g}, max {evaluation.max:g}"
         )
 
     def on_progress(self, progress: Progress) -> None:
@@ -76,6 +76,14 @@ class Console(Listener):
 
 def clock(seconds: float) -> str:
     return str(datetime.timedelta(seconds=round(min(seconds, 1e12))))
+
+
+def conclusion(progress: Progress) -> str:
+    trained = f"Trained for {progress.steps:,} steps in {clock(progress.seconds)}."
+    if progress.mean_score_100 is None:
+        return f"{trained} No game has ended yet."
+    games = min(progress.episodes, WINDOW)
+    return f"{trained} Mean score of the last {games} games: {progress.mean_score_100:.1f}"
 
 
 class Silent(Listener):

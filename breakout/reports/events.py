@@ -1,6 +1,6 @@
-"""What training announces. It knows its audience only as `Listener`."""
+"""What training announces. It knows those who hear it only as `Listener`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 WINDOW = 100  # Games in the running means.
@@ -22,6 +22,9 @@ class Progress:
     figures: dict[str, float]  # Losses and the like, averaged since the last Progress.
 
 
+Callback = Callable[[Progress], bool | None]
+
+
 @dataclass(frozen=True)
 class Episode:
     """A whole training game."""
@@ -36,7 +39,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class EvaluationSummary:
     """An evaluation during training, of the weights as they were at `steps`."""
 
     steps: int
@@ -54,7 +57,7 @@ class Listener:
     def on_warning(self, text: str) -> None: ...
     def on_episode(self, episode: Episode) -> None: ...
     def on_progress(self, progress: Progress) -> None: ...
-    def on_assessment(self, assessment: Assessment) -> None: ...
+    def on_evaluation(self, evaluation: EvaluationSummary) -> None: ...
 
     def on_checkpoint(self, progress: Progress) -> None:
         """A checkpoint is about to be written: put all that it covers on disk first."""
@@ -62,37 +65,10 @@ class Listener:
     def close(self) -> None: ...
 
 
-class Audience(Listener):
-    """Several listeners as one."""
-
-    def __init__(self, listeners: Iterable[Listener]) -> None:
-        self.listeners = list(listeners)
-
-    def on_warning(self, text: str) -> None:
-        for listener in self.listeners:
-            listener.on_warning(text)
-
-    def on_episode(self, episode: Episode) -> None:
-        for listener in self.listeners:
-            listener.on_episode(episode)
-
-    def on_progress(self, progress: Progress) -> None:
-        for listener in self.listeners:
-            listener.on_progress(progress)
-
-    def on_assessment(self, assessment: Assessment) -> None:
-        for listener in self.listeners:
-            listener.on_assessment(assessment)
-
-    def on_checkpoint(self, progress: Progress) -> None:
-        for listener in self.listeners:
-            listener.on_checkpoint(progress)
-
-
-def average_figures(all_figures: Iterable[Mapping[str, float]]) -> dict[str, float]:
-    """Each figure's mean over the mappings that have it."""
+def average_metrics(all_metrics: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """Each metric's mean over the mappings that have it."""
     collected: dict[str, list[float]] = {}
-    for figures in all_figures:
-        for name, value in figures.items():
+    for metrics in all_metrics:
+        for name, value in metrics.items():
             collected.setdefault(name, []).append(value)
     return {name: sum(values) / len(values) for name, values in collected.items()}

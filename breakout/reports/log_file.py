@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from breakout.files import explaining_disk_errors
+from breakout.storage.files import explaining_disk_errors
 
 
 class LogFile:

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from breakout.config_file import read_config
 from breakout.errors import InputError
-from breakout.files import PathLike, local_path, output_path, replacing
 from breakout.games.spec import Array
 from breakout.reports.events import WINDOW
-from breakout.reports.tables import MONITOR, read_table
+from breakout.storage.config_file import read_config
+from breakout.storage.csv_files import MONITOR, read_log
+from breakout.storage.files import PathLike, local_path, output_path, replacing
 
 BREAKOUT_MARKS = {"human": 30.5, "random": 1.7}
 
@@ -31,7 +31,7 @@ class Curve(NamedTuple):
 
 
 def read_curve(run_dir: Path) -> Curve:
-    rows = read_table(run_dir / MONITOR)[1]
+    rows = read_log(run_dir / MONITOR)[1]
     steps, seconds, scores = (np.array([row[key] for row in rows]) for key in ("step", "t", "r"))
     totals, ends = np.concatenate([[0], np.cumsum(scores)]), np.arange(1, len(rows) + 1)
     starts = np.maximum(ends - WINDOW, 0)
@@ -68,13 +68,8 @@ def draw_runs(run_dirs: Iterable[PathLike], x: str = "steps") -> Figure:
             axes.plot([], [], label=f"{label} (no game yet)")
     if all(config.get("game") == "breakout" for config in settings):
         for name, score in BREAKOUT_MARKS.items():
-            axes.axhline(
-                score,
-                color="grey",
-                lw=1,
-                ls="--" if name == "human" else ":",
-                label=f"{name} ({score})",
-            )
+            style = "--" if name == "human" else ":"
+            axes.axhline(score, color="grey", lw=1, ls=style, label=f"{name} ({score})")
     axes.set_xlabel("steps (millions)" if x == "steps" else "minutes of training")
     axes.set_ylabel("mean score of the last 100 games")
     axes.set_xlim(left=0)

@@ -16,26 +16,28 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from breakout.files import write_atomically
-from breakout.reports.events import Assessment, Episode, Listener, Progress, average_figures
+from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress, average_metrics
 from breakout.reports.log_file import LogFile
+from breakout.settings import Settings
+from breakout.storage.checkpoint import RunState
+from breakout.storage.config_file import format_config
+from breakout.storage.files import write_atomically
 
 PREFIX = "events.out.tfevents."
 SECONDS_BETWEEN_POINTS = 5.0
 
 
 class TensorBoard(Listener):
-    def __init__(
-        self, folder: Path, steps: int, episodes: int, config: str, graph: bytes, chapter_tags: bool
-    ) -> None:
-        """Continue the curves from `steps`. Later points were not checkpointed, and are dropped."""
+    def __init__(self, folder: Path, settings: Settings, state: RunState, graph: bytes) -> None:
+        """Continue the curves from `state`. Later points were not checkpointed, and are dropped."""
+        steps, episodes, config = state.steps, state.episodes, format_config(settings)
         earlier = sorted(folder.glob(f"{PREFIX}*.a3c"))
         for path in earlier:
             _drop_events_after(path, steps if steps else -1, episodes)
         self._file = LogFile(folder / f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
-        self._chapter_tags = chapter_tags
+        self._chapter_tags = settings.recipe.follows_chapter
         self._last_steps, self._last_seconds = steps, -SECONDS_BETWEEN_POINTS
-        self._figures: list[dict[str, float]] = []
+        self._metrics: list[dict[str, float]] = []
         self._write(steps, file_version="brain.Event:2")
         indented = "".join(f"    {line}\n" for line in config.splitlines())  # Markdown for code.
         self._write(steps, summary=text_pb("settings", indented))
@@ -52,13 +54,13 @@ class TensorBoard(Listener):
             self._write_scalars(episode.number, scalars)
 
     def on_progress(self, progress: Progress) -> None:
-        self._figures.append(progress.figures)
+        self._metrics.append(progress.figures)
         if progress.seconds >= self._last_seconds + SECONDS_BETWEEN_POINTS:
             self._write_progress(progress)
 
-    def on_assessment(self, assessment: Assessment) -> None:
-        scores = {"mean": assessment.mean, "median": assessment.median, "max": assessment.max}
-        self._write_scalars(assessment.steps, {f"eval/{k}_reward": v for k, v in scores.items()})
+    def on_evaluation(self, evaluation: EvaluationSummary) -> None:
+        scores = {"mean": evaluation.mean, "median": evaluation.median, "max": evaluation.max}
+        self._write_scalars(evaluation.steps, {f"eval/{k}_reward": v for k, v in scores.items()})
 
     def on_checkpoint(self, progress: Progress) -> None:
         self._write_progress(progress)
@@ -71,14 +73,14 @@ class TensorBoard(Listener):
         if progress.steps == self._last_steps:
             return
         self._last_steps, self._last_seconds = progress.steps, progress.seconds
-        figures, self._figures = average_figures(self._figures), []
+        metrics, self._metrics = average_metrics(self._metrics), []
         scalars = {
             "rollout/ep_rew_mean": progress.mean_score_100,
             "rollout/ep_len_mean": progress.mean_length_100,
             "time/fps": progress.steps_per_second,
             "train/learning_rate": progress.learning_rate,
-            "train/entropy_loss": -figures["entropy"] if "entropy" in figures else None,
-        } | {f"train/{name}": value for name, value in figures.items()}
+            "train/entropy_loss": -metrics["entropy"] if "entropy" in metrics else None,
+        } | {f"train/{name}": value for name, value in metrics.items()}
         self._write_scalars(progress.steps, {k: v for k, v in scalars.items() if v is not None})
 
     def _write_scalars(self, step: int, scalars: dict[str, float]) -> None:

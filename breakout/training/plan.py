@@ -1,14 +1,70 @@
 """Works out what a launch will do, refuses what it cannot, and puts the plan into words."""
 
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from breakout.agent.loading import open_model
-from breakout.config import Settings, overlay
 from breakout.errors import InputError
-from breakout.training.checkpoint import Checkpoint
-from breakout.training.run_folder import RunFolder
-from breakout.training.setup import Crew, ThreadCrew, check_fit
-from breakout.training.state import fraction_done, scheduled_rate
+from breakout.game_names import TOY_GAMES
+from breakout.games.spec import GameSpec
+from breakout.settings import Settings, overlay
+from breakout.storage.checkpoint import Checkpoint, RunState
+from breakout.storage.files import local_path
+from breakout.storage.loading import open_model
+from breakout.storage.run_folder import RunFolder
+from breakout.storage.spec import AgentSpec
+from breakout.training.cluster import RayOptions
+from breakout.training.counters import fraction_done, scheduled_rate
+
+
+@dataclass
+class Plan:
+    """One launch of a run, new or resumed."""
+
+    settings: Settings
+    folder: RunFolder
+    ray: RayOptions | None = None
+    checkpoint: Checkpoint | None = None
+    network: Callable[[Any], Any] | str | None = None
+
+    def __post_init__(self) -> None:
+        self.state = self.checkpoint.state if self.checkpoint else RunState()
+        if self.ray and self.settings.device == "gpu":
+            raise InputError("Ray actors run on CPUs. Use --device cpu.")
+
+
+def name_network(network: Callable[[Any], Any] | str | None) -> str | None:
+    """The name under which the run records a network. Checks what it can without running it."""
+    if network is None:
+        return None
+    if callable(network):
+        return getattr(network, "__name__", type(network).__name__)
+    file, _, function = str(network).rpartition(":")
+    if not file or not function.isidentifier():
+        raise InputError(f"network must be FILE.py:FUNCTION, not {network!r}.")
+    if not local_path(file).is_file():
+        raise InputError(f"There is no file {file} to take the network from.")
+    return network
+
+
+def game_spec(settings: Settings) -> GameSpec:
+    pipeline = "textbook" if settings.recipe.follows_chapter else "native"
+    pipeline = "toy" if settings.game in TOY_GAMES else pipeline
+    return GameSpec(settings.game, pipeline, settings.sticky, settings.crop, settings.anti_aliasing)
+
+
+def check_fit(spec: AgentSpec, settings: Settings, source: object) -> None:
+    """Refuse weights that were trained on other inputs, or for another network."""
+    wanted = game_spec(settings)
+    if (spec.game.pipeline, spec.recurrent) != (wanted.pipeline, settings.recipe.recurrent):
+        raise InputError(
+            f"{source} does not fit the {settings.preset} preset. Use --preset {spec.preset}."
+        )
+    trained = dataclasses.asdict(spec.game) | {"normalise": spec.normalised}
+    for name in ("game", "crop", "anti_aliasing", "normalise"):
+        if trained[name] != getattr(settings, name):
+            raise InputError(f"{source} was trained with {name} = {trained[name]}. Use the same.")
 
 
 def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Settings, str]:
@@ -22,14 +78,21 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
         base = {k: v for k, v in base.items() if k != "sticky"}  # The name decides that.
     given = overlay(base, changes)
     if given.get("init_from") is None:
+        if given.get("network") and not changes.get("network"):
+            raise InputError(
+                f"These settings name the network {given['network']}, and stored settings never "
+                "run code. Give it yourself, with --network or train(network=...)."
+            )
         return Settings(**given), ""
+    if changes.get("network"):
+        raise InputError("--init-from goes on with the model's own network. Leave out --network.")
 
     model = open_model(str(given["init_from"]), given.get("anti_aliasing"))
     game = model.spec.game
     inherited: dict[str, Any] = {"preset": model.spec.preset, "game": game.game}
     inherited["crop"] = game.crop
-    if given.get("preset", model.spec.preset) == "textbook":
-        inherited["anti_aliasing"] = game.anti_aliasing
+    if given.get("preset", model.spec.preset) == model.spec.preset:
+        inherited |= {"anti_aliasing": game.anti_aliasing, "normalise": model.spec.normalised}
     given["init_from"] = model.path.absolute()
     settings = Settings(**inherited | given)
     check_fit(model.spec, settings, model.path)
@@ -45,6 +108,11 @@ def continuation(
             raise InputError(
                 f"{folder.path} has lost its checkpoints. "
                 "Start a new run from one of its models, with train --init-from."
+            )
+        if settings.network and not settings.init_from:
+            raise InputError(
+                f"{folder.path} was stopped before it stored its network. Start it again: "
+                f"train --config {folder.config} --network {settings.network}"
             )
         return settings, ["The run had not saved yet, so it starts from the beginning."]
     check_fit(checkpoint.spec, settings, f"This run (is {folder.config.name} edited?)")
@@ -68,33 +136,16 @@ def continuation(
     return settings, notes
 
 
-def choose_crew(
-    ray: str | None, actors: int | None, max_staleness: int | None, threads: int | None
-) -> Crew:
-    if ray is None:
-        if actors is not None or max_staleness is not None:
-            raise InputError("--actors and --max-staleness apply only on Ray. Add --ray local.")
-        return ThreadCrew()
-    if threads is not None:
-        raise InputError("On Ray the workers are actors. Use --actors, not --threads.")
-    from breakout.training.cluster.crew import ClusterCrew
-
-    return ClusterCrew(ray, actors, max_staleness)
-
-
-def introduction(settings: Settings, folder: RunFolder, ray: str | None) -> list[str]:
-    workers = f"Ray actors ({ray})" if ray else f"{settings.threads} thread(s)"
+def introduction(plan: Plan) -> list[str]:
+    settings, folder = plan.settings, plan.folder
+    workers = f"Ray actors ({plan.ray.address})" if plan.ray else f"{settings.threads} thread(s)"
     budgets = [f"{settings.steps:,} steps"] if settings.steps else []
     budgets += [f"{settings.minutes:g} minutes"] if settings.minutes else []
-    is_default = (settings.preset, settings.minutes) == ("fast", None) and (
-        settings.steps == settings.recipe.defaults["steps"]
-    )
     sticky = f"{settings.sticky:g}" if settings.sticky else "off"
     return [
         f"Game: {settings.game}, sticky actions {sticky}.",
         f"Preset: {settings.preset}, on {workers} of {settings.envs_per_thread} game(s), "
         f"learning rate {settings.initial_rate:.3g}.",
-        f"Budget: {' or '.join(budgets)}{', over an hour on two cores' if is_default else ''}. "
-        "Ctrl-C saves and stops.",
+        f"Budget: {' or '.join(budgets)}. Ctrl-C saves and stops.",
         f"Run folder: {folder.path}",
     ]

@@ -7,45 +7,65 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 
-from breakout.errors import DivergedError, RunError
+import numpy as np
+
+from breakout.a3c.rollout import Rollout
+from breakout.errors import DivergedError, RunError, describe, place
+from breakout.games.spec import Array
+from breakout.reports.events import average_metrics
+from breakout.settings import Settings
 from breakout.threads import in_background
-from breakout.training.rollout_report import RolloutReport
-from breakout.training.state import Tally
+from breakout.training.counters import Counters, RolloutReport
 
 
-class Seat:
+def summarise(
+    rollout: Rollout, metrics: list[dict[str, float]], confidence: Array
+) -> RolloutReport:
+    """`confidence` sums the largest action probability over each game so far, and is updated."""
+    games = []
+    for transition in rollout.transitions:
+        confidence += np.exp(transition.decision.log_policy.max(axis=1))
+        for result in transition.step.results:
+            games.append((result, float(confidence[result.slot]) / result.steps))
+            confidence[result.slot] = 0
+    return RolloutReport(rollout.cutoff_values.size, games, average_metrics(metrics))
+
+
+class RunHandle:
     """One worker's view of the run. Each time that it asks whether to stop is a sign of life."""
 
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
-        self.keep_going = tally.keep_going
-        self.learning_rate = tally.learning_rate
+    def __init__(self, counters: Counters, games: int) -> None:
+        self._counters, self._confidence = counters, np.zeros(games)
+        self.keep_going = counters.keep_going
+        self.learning_rate = counters.learning_rate
         self.rollouts = 0
         self.silent_seconds = 0.0
 
     def aborted(self) -> bool:
         self.silent_seconds = 0.0
-        return self._tally.abort.is_set()
+        return self._counters.abort.is_set()
 
-    def run_is_over(self) -> bool:
-        return self.aborted() or self._tally.fraction_done() == 1
+    def is_over(self) -> bool:
+        return self.aborted() or self._counters.fraction_done() == 1
 
-    def report(self, report: RolloutReport) -> None:
+    def report(self, rollout: Rollout, metrics: list[dict[str, float]]) -> None:
+        self.count(summarise(rollout, metrics, self._confidence))
+
+    def count(self, report: RolloutReport) -> None:
         self.rollouts += 1
-        self._tally.report(report)
+        self._counters.add(report)
 
 
-Job = Callable[[Seat], None]
+Job = Callable[[RunHandle], None]
 
 
 class Pool:
-    def __init__(self, jobs: dict[str, Job], tally: Tally, stall_seconds: float) -> None:
-        self._stall_seconds = stall_seconds
-        self._seats = {name: Seat(tally) for name in jobs}
+    def __init__(self, jobs: dict[str, Job], counters: Counters, settings: Settings) -> None:
+        self._stall_seconds = settings.stall_seconds
+        self._handles = {name: RunHandle(counters, settings.envs_per_thread) for name in jobs}
         self._futures = {
-            name: in_background(name, functools.partial(job, self._seats[name]))
+            name: in_background(name, functools.partial(job, self._handles[name]))
             for name, job in jobs.items()
         }
         self._checked = time.monotonic()
@@ -61,8 +81,8 @@ class Pool:
         self._checked = time.monotonic()
         for name, future in self._futures.items():
             if not future.done():
-                self._seats[name].silent_seconds += passed
-                if self._seats[name].silent_seconds > self._stall_seconds:
+                self._handles[name].silent_seconds += passed
+                if self._handles[name].silent_seconds > self._stall_seconds:
                     return RunError(
                         f"{name} stalled: no step for {self._stall_seconds:g} s{_place_of(name)}. "
                         "If this machine is just that slow, raise stall_seconds."
@@ -76,20 +96,9 @@ class Pool:
         return None
 
 
-def describe(error: BaseException) -> str:
-    """An exception's type, message and place."""
-    if isinstance(error, RunError):
-        return str(error)
-    return f"{type(error).__name__}: {error}{_place(traceback.extract_tb(error.__traceback__))}"
-
-
 def _place_of(thread_name: str) -> str:
     frames = sys._current_frames()
     for thread in threading.enumerate():
         if thread.name == thread_name and thread.ident in frames:
-            return _place(traceback.extract_stack(frames[thread.ident]))
+            return place(traceback.extract_stack(frames[thread.ident]))
     return ""
-
-
-def _place(stack: traceback.StackSummary) -> str:
-    return f" (in {stack[-1].name}, {Path(stack[-1].filename).name}:{stack[-1].lineno})"

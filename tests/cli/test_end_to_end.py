@@ -9,9 +9,8 @@ import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.cli.dependencies import REQUIRED
 from breakout.cli.doctor import read_pins
-from breakout.config_file import read_config
+from breakout.storage.config_file import read_config
 from tests.helpers import ROOT, random_frames, run, summary, with_modules
 from tests.playback.test_video import decode
 
@@ -74,13 +73,11 @@ def test_doctor(capsys):
     assert "real steps" in capsys.readouterr().out
 
 
-def test_the_declared_checked_and_pinned_versions_agree():
+def test_the_declared_and_pinned_versions_agree():
     from packaging.requirements import Requirement
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared, pins = [Requirement(line) for line in project["dependencies"]], read_pins()
-    oldest = {r.name: s.version for r in declared for s in r.specifier if s.operator == ">="}
-    assert oldest == {name: version for name, (_, version) in REQUIRED.items()}
     assert all(pins[r.name] in r.specifier for r in declared)
     for_tests = (ROOT / "tests" / "requirements.txt").read_text()
     assert all(f"{name}=={version}" in for_tests for name, version in pins.items())

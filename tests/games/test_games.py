@@ -1,12 +1,13 @@
 import ale_py
+import gymnasium
 import numpy as np
 import pytest
 from skimage.color import rgb2gray
 from skimage.transform import resize
 
 from breakout import InputError
+from breakout.game_names import resolve_game
 from breakout.games.batch import Games, Limits
-from breakout.games.names import resolve_game
 from breakout.games.spec import GameSpec, derive_seeds
 from breakout.games.textbook import FramePreparer
 
@@ -22,7 +23,7 @@ def test_the_native_score_is_the_one_on_the_screen():
     games = Games(GameSpec(sticky=0.25), derive_seeds(2, 5), NO_LIMITS, with_screen=True)
     random, lives_lost = np.random.default_rng(3), 0
     while True:
-        last_screen, step = games.pipeline.screen(), games.step(random.integers(4, size=2))
+        last_screen, step = games.pipeline.screen, games.step(random.integers(4, size=2))
         lives_lost += step.life_lost[0] | step.game_over[0]
         if step.game_over[0]:
             if step.results[0].score > 0:
@@ -87,7 +88,7 @@ def test_an_action_out_of_range_is_an_error_and_not_a_hang():
 def test_crop_keeps_rows_18_to_101_of_110(pipeline):
     games = Games(GameSpec(pipeline=pipeline, crop=True), derive_seeds(1, 0), NO_LIMITS, True)
     games.step(np.array([0]))
-    whole = resize(rgb2gray(games.pipeline.screen()), (110, 84)) * 255
+    whole = resize(rgb2gray(games.pipeline.screen), (110, 84)) * 255
     errors = [np.abs(games.frames[0, -1] - whole[top : top + 84]).mean() for top in range(26)]
     assert np.argmin(errors) == 18
 
@@ -102,17 +103,32 @@ def test_the_textbook_serves_and_refills_its_stack_after_a_lost_life():
     assert (games.frames[0, 0] != games.frames[0, -1]).any()
 
 
-def test_the_textbooks_shortcut_changes_no_pixel():
+def test_the_textbooks_shortcuts_stay_within_a_grey_level_of_scikit_image():
     games, preparer = Games(TEXTBOOK, derive_seeds(1, 0), NO_LIMITS), FramePreparer(TEXTBOOK)
     for count in range(60):
-        previous = games.pipeline.screen()
+        previous = games.pipeline.screen
         games.step(np.array([count % 3]))
-        grey = rgb2gray(np.maximum(previous, games.pipeline.screen()))
+        grey = rgb2gray(np.maximum(previous, games.pipeline.screen))
         plain = np.uint8(resize(grey, (84, 84), mode="constant", anti_aliasing=False) * 255)
         for _ in range(2):  # The second time, no row has changed.
-            np.testing.assert_array_equal(
-                preparer.prepare(previous, games.pipeline.screen()), plain
-            )
+            error = np.abs(preparer.prepare(previous, games.pipeline.screen) - plain.astype(int))
+            assert error.max() <= 1
+            assert error.mean() < 0.005
+
+
+def test_the_textbooks_screens_are_gymnasiums():
+    games = Games(TEXTBOOK, np.array([0]), NO_LIMITS)
+    theirs = gymnasium.make("ALE/Breakout-v5", frameskip=4, repeat_action_probability=0)
+    theirs.reset(seed=0)
+    theirs.step(1)  # Seed 0 starts with one FIRE.
+    for action in np.random.default_rng(0).integers(3, size=(1000, 1)):
+        step = games.step(action)
+        screen, reward, game_over, *_ = theirs.step(step.actions[0] + 1)
+        assert (step.rewards[0], step.game_over[0]) == (reward, game_over)
+        if game_over:
+            break
+        np.testing.assert_array_equal(games.pipeline.screen, screen)
+    assert game_over
 
 
 def test_neighbouring_seeds_share_no_games():

@@ -2,18 +2,15 @@ import numpy as np
 import pytest
 
 import breakout
-from breakout.agent.agent import Agent
-from breakout.agent.keras_file import read_description
-from breakout.agent.spec import AgentSpec
 from breakout.games.batch import Games, Limits
-from breakout.games.spec import GameSpec
 from breakout.playback.evaluation import confidence_interval
+from breakout.playback.game import Game
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
-from breakout.playback.table import Table
-from breakout.reports.tables import read_table
-from breakout.training.setup import game_spec
-from tests.helpers import make_spec, random_weights, scalars, summary, train_toy
+from breakout.storage.csv_files import read_log
+from breakout.storage.keras_file import read_description
+from breakout.training.plan import game_spec
+from tests.helpers import make_agent, scalars, summary, train_toy
 
 
 def test_the_confidence_interval_is_students():
@@ -21,7 +18,7 @@ def test_the_confidence_interval_is_students():
     assert confidence_interval([3]) is None
 
 
-def test_more_games_than_tables_are_all_counted(finished_run):
+def test_more_games_than_are_played_at_once_are_all_counted(finished_run):
     result = breakout.evaluate(finished_run, episodes=37)
     assert result.lengths == [10] * 37
     assert (result.mean, result.max) == (pytest.approx(np.mean(result.scores)), max(result.scores))
@@ -39,8 +36,8 @@ def test_the_shipped_agent_plays_well_and_a_seed_names_a_game(shipped):
 
 
 def test_an_agent_that_never_serves_is_cut_off():
-    spec = make_spec()
-    agent = Agent(spec, random_weights(spec) | {"policy_bias": np.float32([99, 0, 0, 0])})
+    agent = make_agent()
+    agent.set_weights({"policy_bias": np.float32([99, 0, 0, 0])})
     result = breakout.evaluate(agent, episodes=1, idle_steps=100)
     assert result.truncated == 1
     assert result.lengths[0] < 250
@@ -53,19 +50,19 @@ def test_an_agent_that_never_serves_is_cut_off():
 def test_a_model_is_played_on_the_frames_of_its_training(tmp_path):
     settings = {"preset": "paper", "game": "ALE/Pong-v5", "crop": True, "envs_per_thread": 1}
     train_toy(tmp_path, steps=1, threads=1, **settings)
-    spec = read_description(tmp_path / "model.keras").spec
-    table = Table(spec, Rules(1), 0, with_screen=True)
-    training = Games(game_spec(breakout.Settings(**settings)), table.seeds, Limits(999, 0))
+    agent = breakout.load_agent(tmp_path)
+    game = Game(agent, Rules(1), 0, with_screen=True)
+    training = Games(game_spec(breakout.Settings(**settings)), game.seeds, Limits(999, 0))
     for action in np.random.default_rng(0).integers(6, size=(60, 1)):
-        np.testing.assert_array_equal(table.games.frames, training.frames)
-        table.games.step(action)
+        np.testing.assert_array_equal(game.batch.frames, training.frames)
+        game.batch.step(action)
         training.step(action)
-    assert table.game.sticky == 0.25
-    assert Table(spec, Rules(1, sticky=0), 0).game.sticky == 0
+    assert game.spec.sticky == 0.25
+    assert Game(agent, Rules(1, sticky=0), 0).spec.sticky == 0
 
 
 def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
-    rows = read_table(finished_run / "evaluations.csv")[1]
+    rows = read_log(finished_run / "evaluations.csv")[1]
     assert len(rows) >= 2
     assert rows[-1]["step"] == summary(finished_run)["steps"]
     best = max(rows, key=lambda row: row["mean"])
@@ -80,8 +77,10 @@ def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
 
     starts = []
     monkeypatch.setattr(TextbookPipeline, "_start", lambda _, steps, seed: starts.append(steps))
-    monkeypatch.setattr("gymnasium.make", lambda *_, **__: None)  # Thirty would take seconds.
-    spec = AgentSpec(GameSpec(pipeline="textbook"), TextbookPipeline.action_names, "", False, False)
+    monkeypatch.setattr(
+        "breakout.games.textbook.AtariVectorEnv", lambda *_, **__: None
+    )  # Thirty would take seconds.
+    agent = make_agent("textbook")
     for number in range(30):
-        Table(spec, Rules(30, seed=7), number)
+        Game(agent, Rules(30, seed=7), number)
     assert sorted(starts) == list(range(1, 31))

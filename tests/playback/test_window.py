@@ -6,7 +6,7 @@ from breakout.playback.window import Window
 from tests.helpers import train_toy
 
 
-def show(keys, polls=40):
+def show(keys, polls=40, pictures_wanted=None):
     """Press the keys once the window opens. Returns it, the pictures taken and the last shown."""
     window, taken, seen = Window(), [], []
 
@@ -20,7 +20,7 @@ def show(keys, polls=40):
             for key in keys:
                 pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key))
         seen.append(pygame.display.get_surface().get_at((5, 5)).r)
-        return len(seen) < polls
+        return len(taken) < pictures_wanted if pictures_wanted else len(seen) < polls
 
     window.speed = 0.25 if keys else 8  # Slow enough that the keys come before the next picture.
     window.show(pictures(), keep_open)
@@ -28,14 +28,14 @@ def show(keys, polls=40):
 
 
 def test_it_plays_by_itself():
-    _, taken, seen = show([])
-    assert taken > 5
+    _, taken, seen = show([], pictures_wanted=6)
+    assert taken == 6
     assert seen[-1] == taken - 1
 
 
 def test_space_pauses_and_resumes():
     assert show([pygame.K_SPACE], polls=150)[1] == 1
-    assert show([pygame.K_SPACE] * 2, polls=150)[1] > 1
+    assert show([pygame.K_SPACE] * 2, pictures_wanted=2)[1] == 2
 
 
 def test_right_takes_single_steps():
@@ -65,6 +65,6 @@ def test_closing_the_watch_window_leaves_training_running(tmp_path):
             closed_at.append(progress.steps)
         return not closed_at or pygame.display.get_init() or progress.steps < closed_at[0] + 500
 
-    result = train_toy(tmp_path, watch=True, callback=close_the_window, minutes=1)
+    result = train_toy(tmp_path, watch=True, callback=close_the_window)
     assert result.progress.steps >= closed_at[0] + 500
     assert result.progress.fraction_done < 1

@@ -11,7 +11,7 @@ from breakout import InputError, Progress
 from breakout.cli import main
 from breakout.reports.console import Console
 from breakout.reports.plots import draw_runs, read_curve
-from breakout.reports.tables import read_table
+from breakout.storage.csv_files import read_log
 from tests.helpers import scalars, summary
 
 
@@ -44,10 +44,10 @@ def test_a_damaged_table_is_read_or_refused_cleanly(finished_run, tmp_path, star
     content = (finished_run / "monitor.csv").read_bytes()
     (tmp_path / "monitor.csv").write_bytes(content[:start] + junk + content[start + 5 :])
     try:
-        rows = read_table(tmp_path / "monitor.csv")[1]
+        rows = read_log(tmp_path / "monitor.csv")[1]
     except InputError:
         return
-    assert rows[-1] == read_table(finished_run / "monitor.csv")[1][-1]
+    assert rows[-1] == read_log(finished_run / "monitor.csv")[1][-1]
 
 
 def write_run(folder, score, config):

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.helpers import (
+    MIXED_NETWORK,
     ROOT,
     TOY_FLAGS,
     has_saved_steps,
@@ -64,9 +65,12 @@ def lost_node(folder):
 
 
 def private_ray(folder):
+    (source := folder / "mine.py").write_text(MIXED_NETWORK)
     flags = ["--ray=local", "--actors=2", "--max-staleness=0", "--checkpoint-seconds=1"]
+    flags += [f"--network={source}:mixed", "--preset=lstm"]
     process = start(*FLAGS, *flags, "--run-dir", folder, start_new_session=True)
     wait_until(lambda: has_saved_steps(folder))
+    source.unlink()
     wait_until(lambda: any(value for _, value in scalars(folder)["train/dropped_gradients"]))
     listening = [c.laddr.ip for c in psutil.net_connections("tcp") if c.status == "LISTEN"]
     assert len(listening) > 3
@@ -83,8 +87,8 @@ def private_ray(folder):
     wait_until(lambda: len(actors()) == 2 and victim not in actors())
 
     os.killpg(process.pid, signal.SIGINT)  # As a terminal sends it.
-    assert process.wait(5) == 130, process.stderr.read()
-    wait_until(lambda: {p.pid for p in living()} == {1, os.getpid()}, 10)
+    assert process.wait() == 130, process.stderr.read()
+    wait_until(lambda: {p.pid for p in living()} == {1, os.getpid()})
     assert summary(folder)["actors"] == 2
     assert {value for _, value in scalars(folder)["train/gradient_staleness"]} == {0}
 

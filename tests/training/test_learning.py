@@ -3,7 +3,7 @@
 import numpy as np
 
 import breakout
-from breakout.training.rollout import Rollout
+from breakout.a3c.rollout import Rollout
 from tests.helpers import train_toy
 
 MATCH = {"threads": 3, "steps": 4000, "discount": 0.5, "schedule": "constant"}
@@ -28,7 +28,10 @@ def test_it_does_not_with_the_advantages_sign_flipped(tmp_path, monkeypatch):
     batches = Rollout.batches
 
     def flipped(*arguments):
-        return [batch._replace(advantages=-batch.advantages) for batch in batches(*arguments)]
+        found = batches(*arguments)
+        for batch in found:
+            batch.targets.advantages[:] *= -1
+        return found
 
     monkeypatch.setattr(Rollout, "batches", flipped)
     assert score(tmp_path, 9, **MATCH | {"steps": 2000}) < 4
@@ -50,7 +53,7 @@ def test_the_feed_forward_network_cannot_remember(tmp_path):
 
 
 def test_one_thread_with_a_seed_repeats_bit_for_bit(tmp_path):
-    from breakout.training.checkpoint import read_newest
+    from breakout.storage.checkpoint import read_newest
 
     def weights(name, seed):
         settings = {"game": "breakout", "threads": 1, "envs_per_thread": 2, "steps": 300}

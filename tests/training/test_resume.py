@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import breakout
 from breakout import InputError
-from breakout.training.checkpoint import read_checkpoint, read_newest
+from breakout.storage.checkpoint import read_checkpoint, read_newest
 from breakout.training.setup import open_games
 from tests.helpers import monitor, scalars, summary, train_toy
 
@@ -114,7 +114,7 @@ def test_someone_elses_folder_is_not_a_run(tmp_path):
 
 
 def test_a_newer_checkpoint_is_not_mistaken_for_damage(run_copy):
-    header = np.frombuffer(json.dumps({"format_version": 2}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format_version": 3}).encode(), np.uint8)
     np.savez(checkpoints(run_copy)[-1], header=header)
     with pytest.raises(InputError, match="Upgrade"):
         read_newest(run_copy / "checkpoints", print)

@@ -1,43 +1,22 @@
 """Starting or joining a Ray cluster, and checking that its nodes are fit to train."""
 
 import contextlib
-import importlib.util
+import importlib.metadata
 import ipaddress
 import logging
-import os
-import socket
 import threading
-import urllib.parse
 from concurrent.futures import Future, wait
-from pathlib import Path
 from typing import Any
 
-from breakout.errors import InputError
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from breakout.errors import InputError, first_line
 from breakout.machine import LIBRARIES, library_versions, usable_cpus
 from breakout.threads import in_background
 
 CONNECT_SECONDS = 60
 CLOSE_SECONDS = 20
-
-
-def check_reachable(address: str) -> None:
-    """Ray itself would retry a wrong address for minutes."""
-    if importlib.util.find_spec("ray") is None:
-        raise InputError('--ray needs Ray. Run: python -m pip install "ray>=2.52,<3"')
-    if address in ("local", "auto"):
-        return
-    try:
-        parts = urllib.parse.urlsplit(f"//{address}")
-        if not (parts.hostname and parts.port) or parts.path:
-            raise ValueError
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
-    except ValueError as error:
-        raise InputError(f"--ray takes local, auto or HOST:PORT, not {address!r}.") from error
-    except OSError as error:
-        raise InputError(
-            f"No Ray cluster answers at {address} ({error.strerror or error}). "
-            "Start one with `ray start --head`, or use --ray local."
-        ) from error
 
 
 class Connection:
@@ -54,10 +33,7 @@ class Connection:
         if not wait(futures, CONNECT_SECONDS, "FIRST_COMPLETED").done:
             raise InputError(f"Ray ({self._address}) did not answer in {CONNECT_SECONDS} s.")
         if error := self._holder.exception() if self._holder.done() else None:
-            reason = str(error).strip().partition("\n")[0]
-            raise InputError(f"Cannot use Ray ({self._address}): {reason}") from error
-        import ray
-
+            raise InputError(f"Cannot use Ray ({self._address}): {first_line(error)}") from error
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         _check_versions(nodes)
         return sum(int(node["Resources"]["CPU"]) for node in nodes)
@@ -69,14 +45,6 @@ class Connection:
 
     def _hold(self) -> None:
         private = self._address == "local"
-        if private:
-            os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-            # Despite its name, this keeps Ray on loopback on Linux too. It is read at import.
-            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-            paths = [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")]
-            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        import ray
-
         if ray.is_initialized():
             raise RuntimeError("this process is already connected. Call ray.shutdown() first.")
         options: dict[str, Any] = {}
@@ -96,13 +64,8 @@ class Connection:
 
 
 def _check_versions(nodes: list[dict[str, Any]]) -> None:
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
     # Nested, so that it is sent whole and runs even where this package is missing.
     def versions_here(names: tuple[str, ...]) -> dict[str, str]:
-        import importlib.metadata
-
         found = {}
         with contextlib.suppress(ImportError, AttributeError):
             found["breakout-a3c"] = importlib.import_module("breakout").__version__

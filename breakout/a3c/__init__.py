@@ -1,0 +1,1 @@
+"""The algorithm. Read `network`, `worker`, `returns`, `losses`, `shared_model`."""

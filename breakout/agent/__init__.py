@@ -1,1 +1,0 @@
-"""The network, and the files that hold one."""

@@ -1,1 +1,0 @@
-"""The mathematics: returns, losses and optimizers. No threads and no files."""

@@ -1,0 +1,44 @@
+"""Appends to `monitor.csv` and `evaluations.csv`."""
+
+import dataclasses
+import json
+import time
+from pathlib import Path
+
+from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
+from breakout.reports.log_file import LogFile
+from breakout.storage.csv_files import COLUMNS, EVALUATIONS, FORMAT_VERSION, MONITOR, read_log
+from breakout.storage.files import write_atomically
+
+
+class CsvLogs(Listener):
+    def __init__(self, folder: Path, game: str, steps: int) -> None:
+        """Continue the files from `steps`. Later rows were not checkpointed, and are dropped."""
+        self._files = {}
+        for name, columns in COLUMNS.items():
+            path = folder / name
+            new = {"t_start": time.time(), "env_id": game, "format_version": FORMAT_VERSION}
+            header, rows = read_log(path) if path.exists() else (new, [])
+            lines = [f"#{json.dumps(header)}\n{','.join(columns)}\n".encode()]
+            lines += [_line(*row.values()) for row in rows if row["step"] <= steps]
+            write_atomically(path, b"".join(lines))
+            self._files[name] = LogFile(path)
+
+    def on_episode(self, episode: Episode) -> None:
+        row = episode.score, episode.length, episode.seconds, episode.steps, episode.truncated
+        self._files[MONITOR].write(_line(*row))
+
+    def on_evaluation(self, evaluation: EvaluationSummary) -> None:
+        self._files[EVALUATIONS].write(_line(*dataclasses.astuple(evaluation)))
+
+    def on_checkpoint(self, progress: Progress) -> None:
+        for file in self._files.values():
+            file.sync()
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+
+def _line(*numbers: float) -> bytes:
+    return (",".join(f"{round(number, 6):.15g}" for number in numbers) + "\n").encode()

@@ -1,0 +1,1 @@
+"""What is kept on disk. Needs no TensorFlow, so that a wrong file is refused at once."""

@@ -1,0 +1,69 @@
+"""From whatever a user names as MODEL to a checked file."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from breakout.errors import InputError
+from breakout.machine import bundled_path
+from breakout.storage import keras_file
+from breakout.storage.files import PathLike, local_path
+from breakout.storage.spec import AgentSpec, Weights
+from breakout.storage.textbook_file import read_textbook_agent
+
+SHIPPED_AGENT = "models/breakout.keras"
+_FIRST_BYTES = {".keras": b"PK\x03\x04", ".h5": b"\x89HDF"}
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    spec: AgentSpec
+    note: str = ""  # What had to be guessed, for the user to read.
+    weights: Weights | None = None  # Read already, from a file that Keras 3 cannot open.
+
+
+def open_model(
+    model: PathLike | None = None, anti_aliasing: bool | None = None, like: PathLike | None = None
+) -> ModelFile:
+    """Find and check a `.keras` file, a run folder, an `.h5` file or, for None, the shipped one.
+
+    `like` is a model whose description goes for a file that plain Keras saved.
+    """
+    path = bundled_path(SHIPPED_AGENT) if model is None else local_path(model)
+    if path.is_dir():
+        if not (path / "model.keras").exists():
+            raise InputError(f"{path} holds no model.keras. Give a run folder or a model file.")
+        path /= "model.keras"
+    _check_kind(path)
+    if path.suffix == ".h5":
+        if like is not None:
+            raise InputError(f"--like is for a .keras file, and {path} needs none. Leave it out.")
+        spec, weights, note = read_textbook_agent(path, anti_aliasing)
+        return ModelFile(path, spec, note, weights)
+
+    spec = keras_file.read_description(path, None if like is None else open_model(like).spec).spec
+    if anti_aliasing not in (None, spec.game.anti_aliasing):
+        if spec.game.pipeline != "textbook":
+            raise InputError(f"Anti-aliasing applies only to textbook agents, and not to {path}.")
+        game = dataclasses.replace(spec.game, anti_aliasing=bool(anti_aliasing))
+        spec = dataclasses.replace(spec, game=game)
+    return ModelFile(path, spec)
+
+
+def _check_kind(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no model at {path}. Give a .keras or .h5 file or a run folder.")
+    if path.stat().st_size > keras_file.MAX_BYTES:
+        raise InputError(f"{path} is over {keras_file.MAX_BYTES:,} bytes, so it is no agent.")
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    kind = next((suffix for suffix, mark in _FIRST_BYTES.items() if mark == start), None)
+    if kind is None:
+        what = "is neither a .keras nor an .h5 model" if start else "is empty"
+        raise InputError(f"{path} {what}. If it was downloaded, download the raw file again.")
+    if kind != path.suffix:
+        raise InputError(f"{path} has the content of a {kind} file. Rename it to end in {kind}.")

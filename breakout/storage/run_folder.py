@@ -1,0 +1,140 @@
+"""The folder that holds a run, and the lock that keeps a second process out of it."""
+
+import contextlib
+import datetime
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from breakout.errors import InputError
+from breakout.machine import library_versions
+from breakout.settings import Settings
+from breakout.storage.config_file import format_config
+from breakout.storage.csv_files import EVALUATIONS, MONITOR, read_log
+from breakout.storage.files import PARTIAL_SUFFIX, PathLike, local_path, write_atomically
+
+SUMMARY_FORMAT_VERSION = 1
+LOCK = ".lock"
+_RESULTS = ["model.keras", "best.keras", "summary.json", "checkpoints", "milestones", "clips"]
+_RESULTS += [MONITOR, EVALUATIONS]
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.model = path / "model.keras"
+        self.best = path / "best.keras"
+        self.summary = path / "summary.json"
+        self.checkpoints = path / "checkpoints"
+
+    def holds_a_run(self) -> bool:
+        """Other programs have a config.toml too, and so do settings written by hand."""
+        return self.config.is_file() and b"format_version" in self.config.read_bytes()
+
+    def has_trained(self) -> bool:
+        return any(self.checkpoints.glob("*.npz")) or self.has_results()
+
+    def has_results(self) -> bool:
+        """Whether there is anything that starting again would destroy."""
+        monitor = self.path / MONITOR
+        played = monitor.exists() and bool(read_log(monitor)[1])
+        return played or any(path.exists() for path in (self.model, self.best, self.summary))
+
+    def remove_partial_files(self) -> None:
+        """Those that a kill left behind. The others are reused by the next write."""
+        for pattern in ("checkpoints/step-*.npz", "milestones/step-*.keras", "clips/step-*.mp4"):
+            for path in self.path.glob(pattern + PARTIAL_SUFFIX):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def write_config(self, settings: Settings) -> None:
+        write_atomically(self.config, format_config(settings).encode(errors="replace"))
+
+    def write_summary(self, **fields: Any) -> None:
+        content = {"format_version": SUMMARY_FORMAT_VERSION, **fields}
+        content["versions"] = library_versions()
+        write_atomically(self.summary, json.dumps(content, indent=2, allow_nan=False).encode())
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        # The operating system holds this lock, and frees it when its process dies.
+        lock = filelock.FileLock(self.path / LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise InputError(
+                f"Another process is training in {self.path}. Wait for it, or stop it."
+            ) from error
+        except OSError as error:
+            raise _unwritable(self.path, error) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+@contextlib.contextmanager
+def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]:
+    """Claim a folder that holds no run: the given one, or a new dated one under `runs/`."""
+    path = Path("runs") if run_dir is None else local_path(run_dir)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if run_dir is None:
+            path = _make_dated_folder(path, f"{settings.game}-{settings.preset}")
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    folder = RunFolder(path)
+    try:
+        with folder.locked():
+            _refuse_if_taken(folder)
+            folder.write_config(settings)
+            try:
+                yield folder
+            except Exception:
+                if not folder.has_trained():  # So that the corrected command is let in.
+                    folder.config.unlink()
+                raise
+    finally:
+        if run_dir is None and not folder.config.exists():
+            with contextlib.suppress(OSError):
+                (path / LOCK).unlink(missing_ok=True)
+                path.rmdir()
+
+
+@contextlib.contextmanager
+def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
+    folder = RunFolder(local_path(run_dir))
+    if not folder.holds_a_run():
+        raise InputError(f"{folder.path} is not a run folder: it has no config.toml from train.")
+    with folder.locked():
+        yield folder
+
+
+def _refuse_if_taken(folder: RunFolder) -> None:
+    if folder.holds_a_run():
+        raise InputError(
+            f"{folder.path} already holds a run. "
+            "Continue it with resume, or choose another --run-dir."
+        )
+    for name in (folder.config.name, *_RESULTS):
+        if (folder.path / name).exists():
+            raise InputError(f"{folder.path / name} would be replaced. Choose another --run-dir.")
+
+
+def _make_dated_folder(parent: Path, label: str) -> Path:
+    name = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
+    for attempt in itertools.count(1):
+        path = parent / (name if attempt == 1 else f"{name}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write to {path}: {error.strerror}. Use a folder that is writable.")

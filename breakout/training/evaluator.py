@@ -1,0 +1,65 @@
+"""Evaluations during a run, in the background and on a copy of the agent."""
+
+import threading
+from concurrent.futures import CancelledError, Future, wait
+
+from breakout.agent import Agent
+from breakout.errors import RunError, describe
+from breakout.playback.evaluation import evaluate_under
+from breakout.playback.player import pictures
+from breakout.playback.rules import Rules
+from breakout.playback.video import write_video
+from breakout.reports.events import EvaluationSummary
+from breakout.threads import in_background
+from breakout.training.plan import Plan
+from breakout.training.saver import Saver
+
+CLIP_STEPS = 900  # A minute of play.
+
+
+class Evaluator:
+    def __init__(self, plan: Plan, agent: Agent, saver: Saver, abort: threading.Event) -> None:
+        self._settings, self._folder, self._state = plan.settings, plan.folder, plan.state
+        self._saver, self._abort = saver, abort
+        self.running: Future[EvaluationSummary] | None = None
+        if self._settings.eval_every:
+            self._agent = agent.copy().traced()
+
+    def start_if_due(self, finished: bool) -> None:
+        """At each interval, and for the final weights."""
+        every, steps, last = self._settings.eval_every, self._state.steps, self._state.evaluated_at
+        if not every or self.running:
+            return
+        wanted = steps >= every or self._settings.eval_video or self._settings.milestones
+        if (finished and wanted and steps > last) or steps // every > last // every:
+            self._agent.set_weights(self._saver.weights())
+            self.running = in_background("evaluation", lambda: self._evaluate(steps))
+
+    def collect(self) -> EvaluationSummary | None:
+        """The result of an evaluation that has ended, once its agent is saved."""
+        if not (self.running and self.running.done()):
+            return None
+        future, self.running = self.running, None
+        if error := future.exception():
+            raise RunError(f"An evaluation failed: {describe(error)}") from error
+        self._saver.save_evaluated(self._agent, future.result())
+        return future.result()
+
+    def wait(self, seconds: float) -> None:
+        if self.running:
+            wait([self.running], seconds)
+
+    def _evaluate(self, steps: int) -> EvaluationSummary:
+        def stop_with_the_run() -> None:
+            if self._abort.is_set():
+                raise CancelledError
+
+        settings = self._settings
+        rules = Rules(settings.eval_episodes, settings.seed, idle_steps=settings.idle_steps)
+        result = evaluate_under(self._agent, rules, stop_with_the_run)
+        if settings.eval_video:
+            rules = Rules(1, settings.seed, max_steps=CLIP_STEPS)
+            clip = pictures(self._agent, rules, before_step=stop_with_the_run)
+            write_video(clip, self._folder.path / "clips" / f"step-{steps}.mp4")
+        scores = result.mean, result.median, result.max
+        return EvaluationSummary(steps, *scores, len(result.scores), result.truncated)

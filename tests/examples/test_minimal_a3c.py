@@ -1,0 +1,73 @@
+import ast
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+
+from breakout import Settings
+from breakout.a3c.learner import Learner
+from breakout.a3c.shared_model import SharedModel
+from breakout.a3c.worker import Worker
+from breakout.runtime import keras
+from breakout.training.setup import open_games
+from examples import minimal_a3c
+from tests.helpers import ROOT, RUNNING, make_agent
+
+
+class Sides(gymnasium.Env):
+    """Ten rounds of naming the lit side. Chance scores 5."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 3, (2,)), gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.rounds, self.side = 0, 0
+        return np.float32([3, 0]), {}
+
+    def step(self, action):
+        reward, self.side = action == self.side, self.np_random.integers(2)
+        self.rounds += 1
+        return 3 * np.eye(2, dtype=np.float32)[self.side], reward, self.rounds == 10, False, {}
+
+
+def test_it_learns(monkeypatch):
+    monkeypatch.setattr(minimal_a3c, "DISCOUNT", 0.5)
+    assert np.mean(minimal_a3c.train(Sides, 4000).scores[-50:]) > 8.5
+
+
+def test_its_update_is_the_packages():
+    settings, agent = Settings(preset="paper", game="breakout"), make_agent("paper")
+    minimal = minimal_a3c.A3C((4, 84, 84), 4)
+    minimal.model.set_weights(before := agent.model.get_weights())
+    model, learner = SharedModel(agent.network, settings), Learner(agent.network, settings)
+    worker = Worker(open_games(settings, 0, 0), model, learner, settings, np.random.default_rng(0))
+    rollout = worker.play(RUNNING)
+    steps = [transition.step for transition in rollout.transitions]
+    steps[1].rewards[0] = 7
+    states = [t.frames[0] / 255 for t in rollout.transitions] + [worker.games.frames[0] / 255]
+
+    worker.learn(rollout, settings.initial_rate)
+    minimal.learn(states, [s.actions[0] for s in steps], [s.rewards[0] for s in steps], False)
+    for old, ours, theirs in zip(
+        before, minimal.model.get_weights(), agent.model.get_weights(), strict=True
+    ):
+        assert np.abs(theirs - old).max() > 1e-5
+        np.testing.assert_allclose(ours - old, theirs - old, atol=1e-7)
+
+
+def test_its_breakout_gives_what_its_network_takes():
+    env = minimal_a3c.make_env("ALE/Breakout-v5")
+    state, _ = env.reset(seed=0)
+    assert state.max() == pytest.approx(0.6, abs=0.1)
+    model = minimal_a3c.build_model(env.observation_space.shape, env.action_space.n)
+    assert keras.ops.shape(model(state[None])[0]) == (1, 4)
+
+
+def test_it_fits_a_page_and_needs_only_the_core_packages():
+    text = (ROOT / "examples/minimal_a3c.py").read_text()
+    assert len(text.splitlines()) < 150
+    imports = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Import | ast.ImportFrom)]
+    packages = {getattr(node, "module", node.names[0].name).partition(".")[0] for node in imports}
+    core = {"tensorflow", "keras", "gymnasium", "ale_py", "numpy", "skimage"}
+    assert packages - sys.stdlib_module_names == core

@@ -1,0 +1,68 @@
+"""What a released version stored must open, whole, in every later one."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import skimage
+
+import breakout
+from breakout.storage.checkpoint import read_newest
+from breakout.storage.config_file import read_config
+from breakout.storage.csv_files import read_log
+from tests.helpers import DATA, monitor, random_frames, scalars, summary
+
+SAMPLE = DATA / "format_1"
+
+
+def test_each_file_opens_with_its_content():
+    settings, stored = breakout.Settings(**read_config(SAMPLE / "config.toml")), summary(SAMPLE)
+    assert (settings.game, settings.steps, settings.t_max) == ("toy_match", 128, 8)
+    checkpoint = read_newest(SAMPLE / "checkpoints", pytest.fail)
+    assert checkpoint.state.steps == stored["steps"] == 128
+    assert checkpoint.state.recent_scores == [row["r"] for row in monitor(SAMPLE)]
+    assert checkpoint.optimizer_state["0/count"] == 16
+    assert read_log(SAMPLE / "evaluations.csv")[1][-1]["mean"] == stored["best_score"]
+    values = breakout.load_agent(SAMPLE).decide(random_frames(2)).values
+    assert values == pytest.approx(
+        json.loads((SAMPLE / "expected_values.json").read_text()), rel=1e-3
+    )
+
+
+def test_the_run_resumes_and_keeps_what_it_had(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    breakout.resume(folder, steps=192, verbose=False)
+    assert set(summary(folder)) >= set(summary(SAMPLE))
+    assert monitor(folder)[: len(monitor(SAMPLE))] == monitor(SAMPLE)
+    assert set(scalars(folder)["time/fps"]) > set(scalars(SAMPLE)["time/fps"])
+
+
+@pytest.mark.parametrize("preset", ["fast", "lstm", "paper", "textbook"])
+def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypatch):
+    def exactly_as_then(_, previous, current):  # Today's frames may be a grey level away.
+        grey = skimage.color.rgb2gray(np.maximum(previous, current))
+        small = skimage.transform.resize(grey, (84, 84), mode="constant", anti_aliasing=False)
+        return np.uint8(small * 255)
+
+    monkeypatch.setattr("breakout.games.textbook.FramePreparer.prepare", exactly_as_then)
+    folder = shutil.copytree(DATA / "format_1_presets" / preset, tmp_path / "run")
+    expected = json.loads((DATA / "format_1_presets/expected.json").read_text())[preset]
+    agent = breakout.load_agent(folder)
+    memory = np.random.default_rng(1).random((2, agent.network.memory_size), np.float32)
+    decision = agent.decide(random_frames(2), memory)
+    np.testing.assert_allclose(decision.log_policy, expected["log_policy"], atol=1e-4)
+    np.testing.assert_allclose(decision.values, expected["values"], atol=1e-4)
+
+    (folder / "model.keras").unlink()  # The checkpoint alone must do.
+    assert breakout.resume(folder, steps=320, verbose=False).progress.steps == expected["steps"]
+    before, after = agent.get_weights(), read_newest(folder / "checkpoints", pytest.fail).weights
+    for name, change in expected["change"].items():
+        ours = (after[name] - before[name]).ravel()[:4]
+        np.testing.assert_allclose(ours, change, atol=0.01 * np.abs(change).max())
+
+
+def test_an_agent_is_made_from_a_spec_and_weights(shipped, finished_run):
+    for agent in (shipped, breakout.load_agent(finished_run)):
+        twin = breakout.Agent(agent.spec, agent.get_weights())
+        np.testing.assert_equal(twin.decide(random_frames(2)), agent.decide(random_frames(2)))
