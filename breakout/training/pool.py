@@ -1,7 +1,9 @@
 """The worker threads, and the watch kept over them."""
 
+import collections
 import concurrent.futures
 import functools
+import math
 import sys
 import threading
 import time
@@ -32,15 +34,56 @@ def summarise(
     return RolloutReport(rollout.cutoff_values.size, games, average_metrics(metrics))
 
 
+class Turns:
+    """Lets as many workers run as there are CPUs, a rollout each, in the order that they ask.
+
+    A one-game worker hands over the GIL several times a step. With more such threads than CPUs,
+    the switching costs as much as the work.
+    """
+
+    def __init__(self, at_once: int) -> None:
+        self._lock = threading.Lock()
+        self._free = at_once
+        self._queue: collections.deque[threading.Event] = collections.deque()
+
+    def take(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._queue.append(turn := threading.Event())
+        turn.wait()
+
+    def give_back(self) -> None:
+        with self._lock:
+            if self._queue:
+                self._queue.popleft().set()
+            else:
+                self._free += 1
+
+
 class RunHandle:
     """One worker's view of the run. Each time that it asks whether to stop is a sign of life."""
 
-    def __init__(self, counters: Counters, games: int) -> None:
+    def __init__(self, counters: Counters, games: int, turns: Turns | None) -> None:
         self._counters, self._confidence = counters, np.zeros(games)
-        self.keep_going = counters.keep_going
+        self._turns, self._has_turn = turns, False
         self.learning_rate = counters.learning_rate
         self.rollouts = 0
         self.silent_seconds = 0.0
+
+    def keep_going(self) -> bool:
+        if self._turns:
+            self.end_turn()
+            self.silent_seconds = -math.inf  # Waiting for a turn is no stall.
+            self._turns.take()
+            self._has_turn, self.silent_seconds = True, 0.0
+        return self._counters.keep_going()
+
+    def end_turn(self, _: object = None) -> None:
+        if self._turns and self._has_turn:
+            self._has_turn = False
+            self._turns.give_back()
 
     def aborted(self) -> bool:
         self.silent_seconds = 0.0
@@ -61,13 +104,19 @@ Job = Callable[[RunHandle], None]
 
 
 class Pool:
-    def __init__(self, jobs: dict[str, Job], counters: Counters, settings: Settings) -> None:
+    def __init__(
+        self, jobs: dict[str, Job], counters: Counters, settings: Settings, turns: Turns | None
+    ) -> None:
         self._stall_seconds = settings.stall_seconds
-        self._handles = {name: RunHandle(counters, settings.envs_per_thread) for name in jobs}
+        self._handles = {
+            name: RunHandle(counters, settings.envs_per_thread, turns) for name in jobs
+        }
         self._futures = {
             name: in_background(name, functools.partial(job, self._handles[name]))
             for name, job in jobs.items()
         }
+        for name, future in self._futures.items():
+            future.add_done_callback(self._handles[name].end_turn)
         self._checked = time.monotonic()
 
     def wait(self, seconds: float) -> bool:

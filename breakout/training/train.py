@@ -9,6 +9,7 @@ from breakout.a3c.lookahead import updates_ahead
 from breakout.a3c.shared_model import SharedModel
 from breakout.a3c.worker import Worker
 from breakout.errors import DivergedError, Interrupted
+from breakout.machine import usable_cpus
 from breakout.reports.csv_logs import CsvLogs
 from breakout.reports.events import Callback, Listener, Progress
 from breakout.reports.tensorboard import TensorBoard
@@ -16,7 +17,7 @@ from breakout.training.build import first_agent, ready_learner
 from breakout.training.counters import Counters
 from breakout.training.evaluator import Evaluator
 from breakout.training.plan import Plan
-from breakout.training.pool import Job, Pool
+from breakout.training.pool import Job, Pool, Turns
 from breakout.training.saver import Saver
 from breakout.training.setup import Setup, action_random
 
@@ -77,7 +78,9 @@ class Trainer:
             self._state.launches += 1
             self.saver.save_checkpoint()  # So that no later launch plays these seeds again.
             self.model.lock.take_shares(1)  # Start-up is not counted.
-            pool = Pool(self._jobs, self._counters, self.settings)
+            takes_turns = self.settings.recipe.one_game and not self._driver
+            turns = Turns(usable_cpus()) if takes_turns else None
+            pool = Pool(self._jobs, self._counters, self.settings, turns)
 
             failure = self._supervise(pool)
             self._counters.abort.set()
