@@ -7,14 +7,25 @@ from breakout.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from breakout.agent import Agent
-    from breakout.api import TrainingResult, evaluate, load_agent, record, resume, train
+    from breakout.api import (
+        TrainingResult,
+        compare,
+        evaluate,
+        load_agent,
+        plot,
+        record,
+        resume,
+        train,
+    )
     from breakout.playback.evaluation import Evaluation
+    from breakout.reports.comparison import Comparison
     from breakout.reports.events import Progress
     from breakout.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = ["Agent", "Evaluation", "InputError", "Progress", "RunError", "Settings"]
 __all__ += ["TrainingResult", "evaluate", "load_agent", "record", "resume", "train"]
+__all__ += ["Comparison", "compare", "plot"]
 
 _NEED_TENSORFLOW = {"Agent": "agent", "Evaluation": "playback.evaluation"}
 

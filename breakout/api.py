@@ -4,30 +4,44 @@ This is the door: each function checks its input, and only then loads TensorFlow
 """
 
 import contextlib
+import copy
 import dataclasses
 import importlib
+import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from breakout.errors import InputError, Interrupted
+from breakout.games.environments import GivenGame, allow, name_game
 from breakout.playback.rules import Rules
+from breakout.reports.comparison import Comparison, compare_groups
 from breakout.reports.console import Console, Silent, conclusion
 from breakout.reports.events import Callback, Listener, Progress
-from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS, Settings, overlay
-from breakout.storage.checkpoint import read_newest
+from breakout.reports.groups import read_groups
+from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS, Settings
 from breakout.storage.config_file import read_config
-from breakout.storage.files import PathLike, output_path
+from breakout.storage.files import PathLike, local_path, output_path
 from breakout.storage.loading import open_model
-from breakout.storage.run_folder import existing_run, new_run
+from breakout.storage.seeds_folder import holds_seeds
 from breakout.threads import handling_signals, interruptibly
+from breakout.training import runs
 from breakout.training.cluster import ray_options
-from breakout.training.plan import Plan, continuation, introduction, name_network, new_settings
+from breakout.training.plan import (
+    Given,
+    Plan,
+    introduction,
+    name_network,
+    new_settings,
+)
 from breakout.training.setup import Setup
+from breakout.values import Choice, Number, Seeds
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from breakout.agent import Agent
     from breakout.playback.evaluation import Evaluation
 
@@ -45,6 +59,7 @@ def train(
     *,
     run_dir: PathLike | None = None,
     config: PathLike | None = None,
+    seeds: Iterable[int] | str | None = None,
     network: Callable[[Any], Any] | str | None = None,
     callback: Callback | None = None,
     verbose: bool = True,
@@ -53,12 +68,13 @@ def train(
     actors: int | None = None,
     max_staleness: int | None = None,
     **changes: Any,
-) -> TrainingResult:
+) -> Any:
     """Train an agent in a new run folder.
 
     Args:
         settings: The run's settings. Or name a TOML file as `config`, or give neither.
         run_dir: Where the run goes. By default, a new dated folder under `runs/`.
+        seeds: Train once for each of these, in folders of their own inside `run_dir`.
         network: A function from the prepared observation, a Keras tensor, to a vector of
             features; or "FILE.py:FUNCTION". The LSTM and the heads come after it.
         callback: Called a few times a second with the `Progress`. Return False to save and stop.
@@ -66,6 +82,10 @@ def train(
         watch: Whether to show the current policy playing in a window.
         ray, actors, max_staleness: Train on a Ray cluster, "local" or at an address.
         **changes: Any field of `Settings`, such as `steps=1_000_000`, on top of the others.
+            `game` may also be a function that makes a Gymnasium environment.
+
+    Returns:
+        A `TrainingResult`; or, with `seeds`, a list of them.
 
     Raises:
         InputError: A setting or file is wrong.
@@ -78,13 +98,18 @@ def train(
         raise InputError(f"settings must be a Settings, not {settings!r}. Name other arguments.")
     base = dataclasses.asdict(settings) if settings else {}
     base = base if config is None else read_config(config)
-    changes["network"] = name_network(network)
-    settings, note = new_settings(base, changes)
-    cluster = ray_options(ray, actors, max_staleness, changes.get("threads"))
-    _check_window(watch)
-    with new_run(run_dir, settings) as folder, _console(verbose, settings) as console:
-        plan = Plan(settings, folder, cluster, network=network)
-        return _launch(plan, [note] if note else [], console, callback, watch)
+    game = changes.get("game")
+    changes |= {"network": name_network(network), "game": name_game(game)}
+    if settings:  # These are the caller's own words too, unlike a file's.
+        network, game = network or settings.network, game or settings.game
+    settings, notes = new_settings(base, changes)
+    given = Given(ray_options(ray, actors, max_staleness, changes.get("threads")), network, game)
+    launch = _launcher(callback, verbose, watch)
+    if seeds is None:
+        return runs.start(settings, run_dir, given, notes, launch)
+    if changes.get("seed") is not None:
+        raise InputError("Give seed or seeds, not both.")
+    return runs.start_seeds(settings, Seeds().parse("seeds", seeds), run_dir, given, notes, launch)
 
 
 def resume(
@@ -95,35 +120,29 @@ def resume(
     threads: int | None = None,
     device: str | None = None,
     checkpoint_seconds: float | None = None,
+    game: GivenGame | None = None,
+    network: Callable[[Any], Any] | str | None = None,
     callback: Callback | None = None,
     verbose: bool = True,
     watch: bool = False,
     ray: str | None = None,
     actors: int | None = None,
     max_staleness: int | None = None,
-) -> TrainingResult:
+) -> Any:
     """Continue a run from its newest whole checkpoint. See `train` for the arguments.
 
     `steps` and `minutes` are the run's totals. Giving either replaces the run's budget.
+    `game` and `network` give the run the code that it names: a stored file never runs any.
+    A folder of seeds gives a list, with a result for each seed that was unfinished.
     """
     changes = {"steps": steps, "minutes": minutes, "threads": threads, "device": device}
     changes["checkpoint_seconds"] = checkpoint_seconds
-    cluster = ray_options(ray, actors, max_staleness, threads)
-    _check_window(watch)
-    with existing_run(run_dir) as folder:
-        stored = read_config(folder.config)
-        before, settings = Settings(**stored), Settings(**overlay(stored, changes))
-        with _console(verbose, settings) as console:
-            checkpoint = read_newest(folder.checkpoints, console.on_warning)
-            settings, notes = continuation(before, settings, checkpoint, folder)
-            plan = Plan(settings, folder, cluster, checkpoint)
-            folder.remove_partial_files()
-            folder.write_config(settings)
-            try:
-                return _launch(plan, notes, console, callback, watch)
-            except InputError:
-                folder.write_config(before)
-                raise
+    name_network(network)
+    given = Given(ray_options(ray, actors, max_staleness, threads), network, game)
+    launch = _launcher(callback, verbose, watch)
+    if holds_seeds(path := local_path(run_dir)):
+        return runs.resume_seeds(path, changes, given, launch)
+    return runs.resume(path, changes, given, launch)
 
 
 def load_agent(
@@ -131,13 +150,14 @@ def load_agent(
     *,
     anti_aliasing: bool | None = None,
     like: PathLike | None = None,
+    game: GivenGame | None = None,
 ) -> "Agent":
     """Open a `.keras` file, a run folder, a textbook `.h5` file or, by default, the shipped agent.
 
     `anti_aliasing` overrides the way that a textbook agent's frames are resized. For a file that
-    plain Keras saved, `like` names the agent that it came from.
+    plain Keras saved, `like` names the agent that it came from. `game` is as for `resume`.
     """
-    file = open_model(model, anti_aliasing, like)
+    file = open_model(model, anti_aliasing, like, game)
     agent: Agent = load("agent").load(file).traced()
     return agent
 
@@ -151,10 +171,11 @@ def evaluate(
     sticky: float | None = None,
     max_steps: int = MAX_GAME_STEPS,
     idle_steps: int = IDLE_STEPS,
+    game: GivenGame | None = None,
 ) -> "Evaluation":
     """Score an agent, or anything that `load_agent` opens, on whole games."""
     rules = Rules(episodes, seed, greedy, sticky, max_steps, idle_steps)
-    player = _as_agent(agent)
+    player = _as_agent(agent, game)
     result: Evaluation = load("playback.evaluation").evaluate_under(player, rules)
     return result
 
@@ -166,6 +187,7 @@ def record(
     episodes: int = 1,
     plain: bool = False,
     saliency: bool = False,
+    game: GivenGame | None = None,
     **protocol: Any,
 ) -> Path:
     """Write an `.mp4` or `.gif` of an agent playing. Takes `evaluate`'s arguments too."""
@@ -173,16 +195,61 @@ def record(
 
     rules = Rules(episodes, **protocol)
     target = output_path(path, SUFFIXES)
-    player = _as_agent(agent)
+    player = _as_agent(agent, game)
     from breakout.playback.player import pictures
 
-    return write_video(pictures(player, rules, plain=plain, saliency=saliency), target)
+    games = pictures(player, rules, plain=plain, saliency=saliency)
+    return write_video(games, target, player.spec.steps_per_second)
+
+
+def plot(
+    *paths: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    x: str = "steps",
+    published: bool = False,
+) -> "Figure":
+    """Draw the learning curves of runs, `seeds` folders and Stable-Baselines3's logs.
+
+    `x` is "steps" or "time". `published` adds other systems' curves on Breakout.
+    """
+    from breakout.reports.plots import draw_groups, save_figure
+
+    target = None if out is None else output_path(out, (".png", ".svg", ".pdf"))
+    figure = draw_groups(read_groups(paths), Choice("steps", "time").parse("x", x), published)
+    if target:
+        save_figure(figure, target)
+    return figure
+
+
+def compare(*paths: PathLike | Iterable[PathLike], score: float | None = None) -> Comparison:
+    """A table with a row for each group of runs that `plot` would draw.
+
+    `score` is the mark for the steps and minutes. It defaults to the game's usual one.
+    """
+    mark = None if score is None else Number(-math.inf).parse("score", score)
+    return compare_groups(read_groups(paths), mark)
+
+
+def _launcher(callback: Callback | None, verbose: bool, watch: bool) -> runs.Launch[TrainingResult]:
+    if watch:
+        if threading.current_thread() is not threading.main_thread():
+            raise InputError("watch opens a window, so call it from the main thread.")
+        load("playback.window").require_display("Leave out --watch, or try --eval-video.")
+
+    def launch(plan: Plan) -> TrainingResult:
+        console = Console(plan.settings.recipe.follows_chapter) if verbose else Silent()
+        with contextlib.closing(console):
+            return _launch(plan, console, callback, watch)
+
+    return launch
 
 
 def _launch(
-    plan: Plan, notes: list[str], console: Listener, callback: Callback | None, watch: bool
+    plan: Plan, console: Listener, callback: Callback | None, watch: bool
 ) -> TrainingResult:
-    for line in introduction(plan) + notes:
+    for line in plan.warnings:
+        console.on_warning(line)
+    for line in introduction(plan):
         console.on_note(line)
     folder, trainer, driver = plan.folder, None, None
     try:
@@ -211,16 +278,9 @@ def load(module: str) -> Any:
     return interruptibly(lambda: importlib.import_module(f"breakout.{module}"))
 
 
-def _as_agent(agent: "Agent | PathLike | None") -> "Agent":
-    return load_agent(agent) if agent is None or isinstance(agent, str | os.PathLike) else agent
-
-
-def _check_window(watch: bool) -> None:
-    if watch:
-        if threading.current_thread() is not threading.main_thread():
-            raise InputError("watch opens a window, so call it from the main thread.")
-        load("playback.window").require_display("Leave out --watch, or try --eval-video.")
-
-
-def _console(verbose: bool, settings: Settings) -> contextlib.closing[Listener]:
-    return contextlib.closing(Console(settings.recipe.follows_chapter) if verbose else Silent())
+def _as_agent(agent: "Agent | PathLike | None", game: GivenGame | None) -> "Agent":
+    if agent is None or isinstance(agent, str | os.PathLike):
+        return load_agent(agent, game=game)
+    agent = copy.copy(agent)  # The caller's keeps its own game.
+    agent.spec = dataclasses.replace(agent.spec, game=allow(agent.spec.game, game))
+    return agent

@@ -15,6 +15,15 @@ class NewerFormatError(InputError):
     """A file was written by a later version of this package."""
 
 
+class UnnamedCodeError(InputError):
+    """A stored file names a user's code, which only the user may ask to run."""
+
+    def __init__(self, cause: str, argument: str, value: str) -> None:
+        self.cause = f"{cause}, and stored files never run code."
+        self.argument, self.value = argument, value
+        super().__init__(f"{self.cause} To allow it, pass {argument}={value!r}.")
+
+
 class RunError(RuntimeError):
     """Something failed while running. Exit status 1."""
 
@@ -39,9 +48,9 @@ class Interrupted(KeyboardInterrupt):
         self.run_dir: Path | None = None  # The run to resume, if one was training.
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence suggesting the nearest known word, or nothing if none is near."""
-    nearest = difflib.get_close_matches(word, list(known), n=1)
+    nearest = difflib.get_close_matches(word, list(known), 1, cutoff)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 

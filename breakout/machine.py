@@ -1,8 +1,11 @@
 """Facts about this computer and the packages installed on it."""
 
+import contextlib
+import functools
 import importlib.metadata
 import math
 import os
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -42,6 +45,18 @@ def require_packages() -> None:
 
 def library_versions() -> dict[str, str | None]:
     return {"breakout-a3c": __version__} | {name: installed_version(name) for name in LIBRARIES}
+
+
+def code_version() -> dict[str, str | bool | None]:
+    """This package's version and, in a clone, its commit and whether any file differs from that."""
+    commit = edited = None
+    if ((clone := Path(__file__).parents[1]) / ".git").exists():
+        git = ["git", "--no-optional-locks", "-C", str(clone)]
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):  # git is optional.
+            run = functools.partial(subprocess.check_output, text=True, stderr=subprocess.DEVNULL)
+            commit = run([*git, "rev-parse", "HEAD"]).strip()
+            edited = bool(run([*git, "status", "--porcelain", "--untracked-files=no"]))
+    return {"version": __version__, "commit": commit, "edited": edited}
 
 
 def usable_cpus() -> int:

@@ -1,6 +1,7 @@
 """Loads TensorFlow quietly and tuned for many threads. Import `tf` and `keras` from here."""
 
 import contextlib
+import gc
 import os
 import re
 import sys
@@ -42,7 +43,10 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # Errors still show.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Nearly halves the cost of a gradient.
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
-with _without_banners():
+with _without_banners(), contextlib.ExitStack() as _afterwards:
+    if gc.isenabled():  # The import makes much that lasts, and searching it for garbage is slow.
+        gc.disable()
+        _afterwards.callback(gc.enable)
     import keras
     import tensorflow as tf
 

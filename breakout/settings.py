@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from breakout.errors import InputError, did_you_mean
-from breakout.game_names import resolve_game
+from breakout.game_names import pipeline_of, resolve_game
 from breakout.machine import usable_cpus
 from breakout.values import Choice, Count, Kind, Number, Range, Switch, Text
 
@@ -24,6 +24,7 @@ class Preset:
 
     defaults: dict[str, Any]
     recurrent: bool = False
+    synchronous: bool = False  # The workers wait for each other, and share each update.
     one_game: bool = False  # One per thread. A rollout then ends with its episode.
     follows_chapter: bool = False  # Its game, its frames and its logs.
 
@@ -38,6 +39,7 @@ _FAST = {
     "loss": "clipped",
     "reduction": "mean",
     "value_weight": 0.5,
+    "reward_clip": True,
     "normalise": True,
     "initializer": "orthogonal",
     "lookahead": True,
@@ -81,7 +83,10 @@ PRESETS = {
     "textbook": Preset(_TEXTBOOK, one_game=True, follows_chapter=True),
     "paper": Preset(_PAPER, one_game=True),
     "lstm": Preset(_FAST, recurrent=True),
+    "a2c": Preset(_FAST | {"lookahead": False}, synchronous=True),
 }
+# What changes for a Gymnasium environment. Its rewards are scaled, since their sizes may matter.
+_GYMNASIUM = {"steps": 1_000_000, "reward_clip": False}
 
 
 def _setting(kind: Kind, help: str, default: Any = None) -> Any:
@@ -93,7 +98,8 @@ class Settings:
     """Everything that decides a run. What is left out takes the preset's value."""
 
     preset: str = _setting(Choice(*PRESETS), "The variant of A3C.", "fast")
-    game: str = _setting(Text("NAME"), "Any single-player ALE game.", "breakout")
+    game: str = _setting(Text("NAME"), "An Atari game or a Gymnasium id.", "breakout")
+    name: str | None = _setting(Text("TEXT"), "What plots and comparisons call this run.")
     steps: int | None = _setting(Count(1), "Stop after this many steps in all, such as 5M.")
     minutes: float | None = _setting(Number(0, open_low=True), "Stop after this much training.")
     seed: int = _setting(Count(0, 2**63 - 1), "Seeds the weights, games and actions.", 0)
@@ -125,7 +131,10 @@ class Settings:
     entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.", 0.01)
     max_gradient_norm: float = _setting(Number(0), "Clip gradients to this norm; 0 for never.")
     life_terminal: bool = _setting(Switch(), "Whether a lost life ends the return.")
-    reward_clip: bool = _setting(Switch(), "Learn from rewards clipped to -1 and 1.", True)
+    reward_clip: bool = _setting(Switch(), "Learn from rewards clipped to -1 and 1.")
+    reward_scale: float | None = _setting(
+        Number(0, open_low=True), "Multiplies rewards. Default: 1 for Atari, else from random play."
+    )
     normalise: bool = _setting(Switch(), "Scale the inputs by their spread under random play.")
     initializer: str = _setting(Choice("orthogonal", "glorot"), "How the first weights are drawn.")
 
@@ -161,6 +170,10 @@ class Settings:
         return PRESETS[self.preset]
 
     @property
+    def pipeline(self) -> str:
+        return "textbook" if self.recipe.follows_chapter else pipeline_of(self.game)
+
+    @property
     def initial_rate(self) -> float:
         """The learning rate before the schedule lowers it."""
         if self.learning_rate_range is None:
@@ -175,7 +188,10 @@ class Settings:
     def _fill_in_defaults(self) -> None:
         game, sticky = resolve_game(self.game)
         self._set("game", game)
-        defaults = {"sticky": sticky, "threads": min(usable_cpus(), 16)} | self.recipe.defaults
+        # A Gymnasium environment holds the GIL, so more threads would only add staleness.
+        generic = self.pipeline == "gymnasium"
+        defaults = {"sticky": sticky, "threads": min(usable_cpus(), 2 if generic else 16)}
+        defaults |= self.recipe.defaults | (_GYMNASIUM if generic else {})
         # Many threads play fewer games each: every game slows the start and staleness grows.
         threads = self.threads or defaults["threads"]
         defaults.setdefault("envs_per_thread", 16 if threads < 8 else 8)
@@ -201,8 +217,8 @@ class Settings:
         for name in ("as_printed", "anti_aliasing"):
             if getattr(self, name) and not self.recipe.follows_chapter:
                 raise InputError(f"{name} applies only to the textbook. Add --preset textbook.")
-        if self.game.startswith("toy_") and (self.sticky or self.crop):
-            raise InputError("The toy games have no sticky actions and no crop. Leave those out.")
+        if self.pipeline in ("toy", "gymnasium") and (self.sticky or self.crop):
+            raise InputError("Only Atari games have sticky actions and a crop. Leave those out.")
         if (self.eval_video or self.milestones) and not self.eval_every:
             raise InputError("eval_video and milestones need evaluations. Set eval_every above 0.")
         shared_out = "envs_per_thread" if self.recipe.recurrent else "t_max"

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -63,6 +64,18 @@ class Number:
         if self._high < math.inf:
             bounds = f"from {self._low} to {self._high}"
         raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+
+
+class Seeds:
+    metavar = "0,1,2"
+
+    def parse(self, name: str, value: Any) -> list[int]:
+        parts = value.replace(",", " ").split() if isinstance(value, str) else value
+        if isinstance(parts, Iterable):
+            seeds = [Count(0, 2**63 - 1).parse(f"each of {name}", part) for part in parts]
+            if seeds and len(set(seeds)) == len(seeds):
+                return seeds
+        raise InputError(f"{name} must be different whole numbers, such as 0,1,2, not {value!r}.")
 
 
 class Range:

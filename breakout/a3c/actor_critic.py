@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breakout.games.batch import Step
 from breakout.games.spec import Array
 from breakout.runtime import Traced, fused, keras, tf, without_lone_rows
 
@@ -51,12 +50,12 @@ class ActorCritic:
     def blank_memory(self, games: int) -> Array:
         return np.zeros((games, self.memory_size), np.float32)
 
-    def remember(self, state: Array, step: Step) -> Array:
+    def remember(self, state: Array, actions: Array, rewards: Array) -> Array:
         """The memory to carry into the next step. The caller blanks it where a game ended."""
         if not self.memory_size:
             return self.blank_memory(len(state))
-        last_action = np.eye(self._sizes[-2])[step.actions]
-        return np.column_stack([state, last_action, np.sign(step.rewards)]).astype(np.float32)
+        last_action = np.eye(self._sizes[-2])[actions]
+        return np.column_stack([state, last_action, np.sign(rewards)]).astype(np.float32)
 
     def frames_spec(self, count: int | None = None) -> tf.TensorSpec:
         return tf.TensorSpec((count, *self.model.inputs[0].shape[1:]), self.model.inputs[0].dtype)
@@ -84,6 +83,7 @@ class ActorCritic:
             lambda last, now: list(self.core([now[0], *(state * now[1] for state in last[2:])])),
             (features, continues),
             initializer=[last_actions[0], continues[0], *(state[0] for state in states)],
+            parallel_iterations=1,
         )
         return tf.reshape(logits, [-1, logits.shape[2]]), tf.reshape(values, [-1])
 
@@ -97,6 +97,4 @@ class ActorCritic:
 
         signature = self.frames_spec(games), tf.TensorSpec((games, self.memory_size))
         traced = Traced(fused(infer) if games == 1 else infer, self.device, *signature)
-        if games:
-            traced.warm_up()
         return lambda frames, memory: Decision(*(x.numpy() for x in traced(frames, memory)))

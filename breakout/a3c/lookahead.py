@@ -12,7 +12,7 @@ WARM_UP_UPDATES = 60  # For each update ahead.
 
 
 def updates_ahead(settings: Settings) -> int:
-    if not settings.lookahead or "adam" not in settings.optimizer:
+    if not settings.lookahead or settings.recipe.synchronous or "adam" not in settings.optimizer:
         return 0
     # About a third of the threads are taking a gradient at any moment.
     return min(settings.threads // 3, MAX_UPDATES_AHEAD)

@@ -3,17 +3,14 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-import numpy as np
-
-from breakout.games.spec import STACK_SHAPE, Statistics
+from breakout.a3c.inputs import prepare
+from breakout.games.spec import Statistics
 from breakout.runtime import keras
 from breakout.settings import Settings
 
 layers = keras.layers
 Tensor: TypeAlias = keras.KerasTensor
 Network = Callable[[Tensor], Tensor]  # From the prepared observation to a vector of features.
-
-INPUT_CLIP = 5.0  # Standard deviations.
 
 
 def convolutional(x: Tensor, settings: Settings) -> Tensor:
@@ -24,13 +21,23 @@ def convolutional(x: Tensor, settings: Settings) -> Tensor:
     return layers.Dense(256, activation="relu", name="dense", **first(settings))(x)
 
 
+def dense(x: Tensor, settings: Settings) -> Tensor:
+    """For observations that are a vector, such as CartPole's."""
+    x = layers.Dense(64, activation="tanh", name="dense1", **first(settings))(x)
+    return layers.Dense(64, activation="tanh", name="dense2", **first(settings))(x)
+
+
 def build_model(
-    actions: int, settings: Settings, statistics: Statistics | None, network: Network | None = None
+    frames: Tensor,
+    actions: int,
+    settings: Settings,
+    statistics: Statistics | None,
+    network: Network | None = None,
 ) -> keras.Model:
-    """Frames to the policy's logits and the value. `network` takes `convolutional`'s place."""
-    frames = keras.Input(STACK_SHAPE, dtype="uint8", name="frames")
-    x = layers.Identity(name="prepared")(prepare(frames, statistics))
-    x = network(x) if network else convolutional(x, settings)
+    """From the input `frames` to the policy's logits and the value. `network` is a user's own."""
+    x = layers.Identity(name="prepared")(prepare(frames, settings, statistics))
+    default = dense if len(x.shape) == 2 else convolutional
+    x = network(x) if network else default(x, settings)
 
     inputs, state = frames, []
     if settings.recipe.recurrent:
@@ -46,21 +53,6 @@ def build_model(
     logits = layers.Dense(actions, name="policy", **first(settings, gain=0.01))(x)
     value = layers.Dense(1, name="value", **first(settings, gain=1))(x)
     return keras.Model(inputs, [logits, value, *state], name="a3c")
-
-
-def prepare(frames: Tensor, statistics: Statistics | None) -> Tensor:
-    """Four frames of bytes as an (84, 84, 4) picture of small numbers."""
-    if statistics is None:
-        return layers.Permute((2, 3, 1))(layers.Rescaling(1 / 255)(frames))
-    # Dividing by each pixel's usual spread fades the background, so that the ball stands out.
-    pixel = layers.Normalization(axis=(2, 3), name="pixel")
-    pixel.build(frames.shape)
-    pixel.set_weights([statistics.mean, statistics.deviation**2, np.array(0)])
-    pixel.finalize_state()
-    x = keras.ops.clip(pixel(frames), -INPUT_CLIP, INPUT_CLIP)
-    # Three differences, which show motion, and the newest frame.
-    a, b, c, d = keras.ops.unstack(x, axis=1)
-    return keras.ops.stack([b - a, c - b, d - c, d], axis=-1)
 
 
 def first(settings: Settings, gain: float = 2**0.5) -> dict[str, keras.Initializer]:

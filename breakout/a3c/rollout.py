@@ -45,9 +45,10 @@ class Rollout(NamedTuple):
         """Each step goes into exactly one of `settings.minibatches` batches."""
         steps = [transition.step for transition in self.transitions]
         rewards = np.stack([step.rewards for step in steps])
+        rewards = np.clip(rewards, -1, 1) if settings.reward_clip else rewards
         died = np.stack([step.life_lost & settings.life_terminal for step in steps])
         returns = lambda_returns(
-            rewards=np.clip(rewards, -1, 1) if settings.reward_clip else rewards,
+            rewards=rewards * (settings.reward_scale or 1),
             values=self.values[:-1],
             # As printed, the chapter bootstraps one state too early (erratum 2), and takes its
             # step limit for the end of the game (erratum 3).

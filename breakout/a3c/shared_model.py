@@ -16,7 +16,7 @@ from breakout.settings import Settings
 
 
 class SharedModel:
-    """Everything is built, traced and compiled here, before any worker starts."""
+    """Everything is built and traced here, before any worker starts."""
 
     def __init__(self, network: ActorCritic, settings: Settings, ahead: int = 0) -> None:
         """`ahead` is how many updates ahead the workers take their gradients: see `lookahead`."""
@@ -31,6 +31,11 @@ class SharedModel:
         # Each loss has an optimizer of its own, as the chapter's actor and critic do.
         self.optimizers = [OPTIMIZERS[settings.optimizer]() for _ in LOSSES[settings.loss]]
         self._updates = [self._trace_update(optimizer) for optimizer in self.optimizers]
+
+    def compile_updates(self) -> None:
+        """XLA compiles at the first call, so make one at a rate of 0, which moves no weight."""
+        for update, optimizer in zip(self._updates, self.optimizers, strict=True):
+            update.warm_up(keeping=optimizer.variables)
 
     def decide(self, frames: Array, memory: Array) -> Decision:
         with self.lock.reading():
@@ -75,6 +80,4 @@ class SharedModel:
             optimizer.build(self.network.variables)
         gradients = [tf.TensorSpec(variable.shape) for variable in self.network.variables]
         update = fused(functools.partial(self._update, optimizer))
-        traced = Traced(update, self.network.device, gradients, tf.TensorSpec([]))
-        traced.warm_up(keeping=optimizer.variables)  # At a rate of 0, which moves no weight.
-        return traced
+        return Traced(update, self.network.device, gradients, tf.TensorSpec([]))

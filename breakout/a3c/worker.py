@@ -52,7 +52,7 @@ class Worker:
             frames, memory = self.games.frames, self.memory
             decision = self.model.decide(frames, memory)  # Under the lock.
             step = self.games.step(sample_actions(decision.log_policy, self.random))
-            self.memory = self.model.network.remember(decision.state, step)
+            self.memory = self.model.network.remember(decision.state, step.actions, step.rewards)
 
             # A game that we cut off did not really end, so ask the critic what was still to come.
             cutoff_values = np.zeros(self.games.count, np.float32)

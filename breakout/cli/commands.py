@@ -7,6 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ import click
 
 import breakout
 from breakout.cli import options
-from breakout.errors import InputError, Interrupted, did_you_mean
+from breakout.errors import InputError, Interrupted, UnnamedCodeError, did_you_mean
 from breakout.machine import require_packages
 from breakout.playback.rules import Rules
 from breakout.storage.files import output_path
@@ -45,6 +46,9 @@ def dispatch(arguments: list[str]) -> int:
             require_packages()
         with cli.make_context(_program(), list(arguments)) as context:
             return cli.invoke(context) or 0
+    except UnnamedCodeError as error:
+        words = " ".join(map(_quote, [*arguments, f"--{error.argument}", error.value]))
+        raise InputError(f"{error.cause} To allow it, run: {_program()} {words}") from error
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.ClickException as error:
@@ -54,6 +58,7 @@ def dispatch(arguments: list[str]) -> int:
 @cli.command()
 @options.settings_options()
 @click.option("--config", metavar="FILE.toml", help="Read settings from a file. Flags win.")
+@click.option("--seeds", metavar="0,1,2", help="Train once for each, inside the run folder.")
 @click.option("--run-dir", metavar="DIR", help="Default: a new dated folder under runs/.")
 @options.launch_options
 def train(**arguments: Any) -> None:
@@ -64,9 +69,13 @@ def train(**arguments: Any) -> None:
 @cli.command()
 @click.argument("run_dir")
 @options.settings_options("steps", "minutes", "threads", "device", "checkpoint_seconds")
+@options.game_option
+@click.option(
+    "--network", metavar="FILE.py:FUNCTION", help="For a run that has not stored its own."
+)
 @options.launch_options
 def resume(**arguments: Any) -> None:
-    """Continue a run. --steps and --minutes are totals for the whole run."""
+    """Continue a run, or a folder of seeds. --steps and --minutes are totals for the whole run."""
     _report_on(lambda: breakout.resume(**arguments))
 
 
@@ -74,13 +83,14 @@ def resume(**arguments: Any) -> None:
 @click.argument("model", required=False)
 @options.rules_options(episodes=30)
 @options.anti_aliasing_option
+@options.game_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-def evaluate(model: str | None, anti_aliasing: bool | None, as_json: bool, **rules: Any) -> None:
+def evaluate(
+    model: str | None, anti_aliasing: bool | None, game: str | None, as_json: bool, **rules: Any
+) -> None:
     """Score an agent on whole games."""
-    from breakout.storage.loading import open_model
-
     Rules(**rules)  # A wrong flag is refused before the wait for the model.
-    result = breakout.evaluate(_load(open_model(model, anti_aliasing), as_json), **rules)
+    result = breakout.evaluate(_load(_open_to_play(model, anti_aliasing, game), as_json), **rules)
     if as_json:
         print(json.dumps({"format_version": 1} | dataclasses.asdict(result)))
         return
@@ -95,12 +105,14 @@ def evaluate(model: str | None, anti_aliasing: bool | None, as_json: bool, **rul
 @click.argument("model", required=False)
 @options.rules_options(episodes=1)
 @options.anti_aliasing_option
+@options.game_option
 @click.option("--video", metavar="FILE", help="Write an .mp4 or .gif, and open no window.")
 @click.option("--plain", is_flag=True, help="Show the game alone.")
 @click.option("--saliency", is_flag=True, help="Overlay what the policy attends to.")
 def play(
     model: str | None,
     anti_aliasing: bool | None,
+    game: str | None,
     video: str | None,
     plain: bool,
     saliency: bool,
@@ -109,13 +121,12 @@ def play(
     """Watch an agent play, in a window or a video."""
     from breakout.playback import window
     from breakout.playback.video import SUFFIXES, write_video
-    from breakout.storage.loading import open_model
 
-    def announce(game: "GameResult") -> None:
-        print(f"Score {game.score:g} in {game.steps:,} steps{' (truncated)' * game.truncated}")
+    def announce(end: "GameResult") -> None:
+        print(f"Score {end.score:g} in {end.steps:,} steps{' (truncated)' * end.truncated}")
 
     checked_rules = Rules(**rules)
-    file = open_model(model, anti_aliasing)  # A wrong file matters more than a missing display.
+    file = _open_to_play(model, anti_aliasing, game)  # This matters more than a missing display.
     if video is None:
         window.require_display("Use --video game.mp4 to record instead.")
     else:
@@ -126,9 +137,9 @@ def play(
     games = pictures(agent, checked_rules, plain=plain, saliency=saliency, on_game=announce)
     if video is None:
         print(window.KEYS)
-        window.Window().show(games)
+        window.Window(agent.spec.steps_per_second).show(games)
     else:
-        print(f"Wrote {write_video(games, video)}")
+        print(f"Wrote {write_video(games, video, agent.spec.steps_per_second)}")
 
 
 @cli.command()
@@ -149,22 +160,44 @@ def convert(file: str, like: str | None, out: str, anti_aliasing: bool | None, f
 
 
 @cli.command()
-@click.argument("run_dirs", metavar="RUN_DIR...", nargs=-1, required=True)
+@click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option(
     "--out", metavar="FILE.png", default="curves.png", show_default=True, help="Or .svg, .pdf."
 )
 @click.option("--x", type=click.Choice(["steps", "time"]), default="steps", help="The x axis.")
-def plot(run_dirs: tuple[str, ...], out: str, x: str) -> None:
-    """Plot the learning curves of runs, live or finished."""
-    from breakout.reports.plots import plot_runs
+@click.option("--published", is_flag=True, help="Add other systems' curves on Breakout.")
+def plot(paths: tuple[str, ...], out: str, x: str, published: bool) -> None:
+    """Plot learning curves: of runs, folders of seeds, or Stable-Baselines3's logs."""
+    with warnings.catch_warnings(record=True) as caught:
+        breakout.plot(paths, out=out, x=x, published=published)
+    for warning in caught:
+        print(f"warning: {warning.message}", file=sys.stderr)
+    print(f"Wrote {out}")
 
-    print(f"Wrote {plot_runs(run_dirs, out, x)}")
+
+@cli.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--score", metavar="X", help="Count steps and minutes to this. Default: by the game.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+def compare(paths: tuple[str, ...], score: Any, as_json: bool) -> None:
+    """Compare what `plot` would draw: settings, final scores, and time to a score."""
+    table = breakout.compare(paths, score=score)
+    print(json.dumps({"format_version": 1} | dataclasses.asdict(table)) if as_json else table)
 
 
 @cli.command()
 def doctor() -> int:
     """Check the installation and this machine."""
     return 0 if importlib.import_module("breakout.cli.doctor").examine() else 1
+
+
+def _open_to_play(model: str | None, anti_aliasing: bool | None, game: str | None) -> "ModelFile":
+    from breakout.games.environments import check_allowed
+    from breakout.storage.loading import open_model
+
+    file = open_model(model, anti_aliasing, game=game)
+    check_allowed(file.spec.game)
+    return file
 
 
 def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
@@ -175,15 +208,26 @@ def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
     return agent
 
 
-def _report_on(training: "Callable[[], breakout.TrainingResult]") -> None:
+def _report_on(training: Callable[[], Any]) -> None:
     try:
-        model = training().model_path
+        result = training()
     except Interrupted as signal:
         if signal.run_dir:
-            print(f"Go on with: {_program()} resume {_quote(signal.run_dir)}")
+            print(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{_code_flags()}")
         raise
-    print(f"The model is {model}")
-    print(f"Play it with: {_program()} play {_quote(model)}")
+    if not isinstance(result, list):
+        print(f"The model is {result.model_path}")
+        print(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags()}")
+    elif result:
+        print(f"Sum up the seeds with: {_program()} compare {_quote(result[-1].run_dir.parent)}")
+    else:
+        print("Every seed is finished. To extend them, give a larger --steps.")
+
+
+def _code_flags() -> str:
+    """The next command must name the user's module too."""
+    game = click.get_current_context().params["game"] or ""
+    return f" --game {_quote(game)}" if ":" in game.removeprefix("ale_py:") else ""
 
 
 def _program() -> str:
@@ -193,5 +237,5 @@ def _program() -> str:
     return f"python {_quote(Path(sys.argv[0]))}" if name.endswith(".py") else "breakout-a3c"
 
 
-def _quote(path: Path) -> str:
+def _quote(path: Path | str) -> str:
     return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))

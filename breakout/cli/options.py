@@ -63,6 +63,10 @@ anti_aliasing_option = click.option(
     help="How a textbook agent's frames are resized. Default: from the file.",
 )
 
+game_option = click.option(
+    "--game", metavar="MODULE:ID", help="Allow the import that an agent's own environment needs."
+)
+
 launch_options = together(
     click.option("--watch", is_flag=True, help="Show the current policy playing in a window."),
     click.option("--ray", metavar="local|ADDRESS", help="Train on a private or existing Ray."),

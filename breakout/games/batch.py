@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from breakout.games.generic import GymnasiumPipeline
 from breakout.games.native import NativePipeline
 from breakout.games.spec import Array, GameSpec, Pipeline
 from breakout.games.textbook import TextbookPipeline
@@ -33,7 +34,7 @@ class Step(NamedTuple):
     life_lost: Array  # (N,) bool
     game_over: Array  # (N,) bool
     truncated: Array  # (N,) bool
-    frames_at_cutoff: Array  # (N, 4, 84, 84) after the step, before any truncated game restarted
+    frames_at_cutoff: Array  # As `frames`, after the step, before any truncated game restarted
     results: list[GameResult]
 
 
@@ -47,11 +48,14 @@ class Games:
         stopping: Callable[[], bool] = lambda: False,
     ) -> None:
         """Opening many games is slow, so it gives up as soon as `stopping` says so."""
+        self.spec = spec
         self.pipeline: Pipeline
         if spec.pipeline == "textbook":
             self.pipeline = TextbookPipeline(spec, seeds)
         elif spec.pipeline == "toy":
             self.pipeline = ToyPipeline(spec, seeds)
+        elif spec.pipeline == "gymnasium":
+            self.pipeline = GymnasiumPipeline(spec, seeds, with_screen)
         else:
             self.pipeline = NativePipeline(spec, seeds, with_screen, stopping)
         self.count = len(seeds)
@@ -62,7 +66,7 @@ class Games:
 
     @property
     def frames(self) -> Array:
-        """What the agent sees now: (N, 4, 84, 84) uint8, oldest frame first."""
+        """What the agent sees now. For Atari, (N, 4, 84, 84) uint8 with the oldest frame first."""
         return self.pipeline.frames
 
     def step(self, actions: Array) -> Step:
@@ -74,13 +78,13 @@ class Games:
         self._idle_steps += 1
         self._idle_steps[(outcome.rewards != 0) | outcome.life_lost] = 0
 
-        truncated = self._steps >= self._limits.max_steps
+        truncated = (self._steps >= self._limits.max_steps) | outcome.truncated
         if self._limits.idle_steps:
             truncated |= self._idle_steps >= self._limits.idle_steps
         truncated &= ~outcome.game_over
         frames_at_cutoff = self.frames
-        if truncated.any():
-            self.pipeline.restart(truncated)
+        if (waiting := truncated | outcome.needs_restart).any():
+            self.pipeline.restart(waiting)
 
         ended = outcome.game_over | truncated
         results = [
@@ -88,7 +92,7 @@ class Games:
             for i in np.flatnonzero(ended)
         ]
         self._clear(ended)
-        return Step(*outcome, truncated, frames_at_cutoff, results)
+        return Step(*outcome[:4], truncated, frames_at_cutoff, results)
 
     def restart(self) -> None:
         """Abandon every game in progress."""

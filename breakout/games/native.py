@@ -13,6 +13,7 @@ from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
     STACK_SHAPE,
+    STEPS_PER_SECOND,
     UNCROPPED_HEIGHT,
     Array,
     GameSpec,
@@ -28,6 +29,7 @@ ALEInterface.setLoggerMode(LoggerMode.Error)
 
 
 class NativePipeline:
+    steps_per_second = STEPS_PER_SECOND
     start_rule = "up to 30 random no-op frames, then FIRE"
 
     def __init__(

@@ -1,6 +1,7 @@
 """What a game pipeline is asked for, and what it must provide."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -17,7 +18,7 @@ STARTS = 30  # A textbook game opens with 1 to this many FIRE steps; the first, 
 UNCROPPED_HEIGHT = 110
 CROPPED_ROWS = slice(18, 102)
 
-PIPELINES = ("native", "textbook", "toy")
+PIPELINES = ("native", "textbook", "toy", "gymnasium")
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,16 @@ class GameSpec:
     sticky: float = 0.0
     crop: bool = False
     anti_aliasing: bool = False
+    # Makes a Gymnasium environment. It comes from the user's call, and is never stored.
+    make: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
 
 
 class Statistics(NamedTuple):
-    """Of each pixel, under random play."""
+    """Of each input, under random play."""
 
     mean: Array
     deviation: Array
+    reward_scale: float = 1.0
 
 
 class Outcome(NamedTuple):
@@ -44,7 +48,9 @@ class Outcome(NamedTuple):
     actions: Array  # (N,) as played: the textbook overrides some
     rewards: Array  # (N,) raw points
     life_lost: Array  # (N,) bool
-    game_over: Array  # (N,) bool; such a game has already restarted
+    game_over: Array  # (N,) bool
+    truncated: Array | bool = False  # (N,) by the game's own time limit
+    needs_restart: Array | bool = False  # (N,) Otherwise a game that is over has restarted.
 
 
 class Pipeline(Protocol):
@@ -52,7 +58,8 @@ class Pipeline(Protocol):
 
     action_names: tuple[str, ...]
     start_rule: str  # How a game starts, in words.
-    frames: Array  # (N, 4, 84, 84) uint8. Replaced at each step, never written to.
+    steps_per_second: int  # At the game's true speed.
+    frames: Array  # (N, 4, 84, 84) uint8 for Atari. Replaced at each step, never written to.
 
     def advance(self, actions: Array) -> Outcome: ...
 
@@ -61,7 +68,20 @@ class Pipeline(Protocol):
 
     @property
     def screen(self) -> Array:
-        """The first game as a person sees it: (210, 160, 3) uint8."""
+        """The first game as a person sees it: (height, width, 3) uint8."""
+
+
+def picture_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A picture's axes in the order height, width, channels; or nothing, for a vector."""
+    axes: tuple[int, ...] = ()
+    if len(shape) == 2:
+        axes = (0, 1)
+    elif len(shape) == 3:
+        axes = (1, 2, 0) if shape[0] < min(shape[1:]) else (0, 1, 2)
+    elif len(shape) == 4:  # A stack of colour frames.
+        axes = (1, 2, 0, 3)
+    smallest = 16 if len(shape) == 2 else 5  # A smaller grid is rather a list of features.
+    return axes if all(shape[axis] >= smallest for axis in axes[:2]) else ()
 
 
 def derive_seeds(count: int, *key: int) -> Array:

@@ -9,6 +9,7 @@ from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
     STARTS,
+    STEPS_PER_SECOND,
     UNCROPPED_HEIGHT,
     Array,
     GameSpec,
@@ -53,6 +54,7 @@ class FramePreparer:
 
 class TextbookPipeline:
     action_names: tuple[str, ...] = ("FIRE", "RIGHT", "LEFT")
+    steps_per_second = STEPS_PER_SECOND
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
 
     def __init__(self, spec: GameSpec, seeds: Array) -> None:
@@ -91,7 +93,9 @@ class TextbookPipeline:
             self._fill_stack()
         else:
             self.frames = np.concatenate([self.frames[:, 1:], self._frame()], axis=1)
-        return Outcome(*(np.array([x]) for x in (action, reward, life_lost, game_over)))
+        return Outcome(
+            np.array([action]), np.array([reward]), np.array([life_lost]), np.array([game_over])
+        )
 
     def restart(self, which: Array) -> None:
         if which[0]:

@@ -9,11 +9,12 @@ Both show a block on the left or the right, and pay a point for naming its side.
 
 import numpy as np
 
-from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Outcome
+from breakout.games.spec import STACK_SHAPE, STEPS_PER_SECOND, Array, GameSpec, Outcome
 
 
 class ToyPipeline:
     action_names: tuple[str, ...] = ("LEFT", "RIGHT")
+    steps_per_second = STEPS_PER_SECOND
     start_rule = "a random side"
 
     def __init__(self, spec: GameSpec, seeds: Array) -> None:

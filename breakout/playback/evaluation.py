@@ -1,19 +1,18 @@
 """Scoring an agent on whole games."""
 
-import math
 import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from breakout.agent import Agent
 from breakout.games.batch import GameResult
 from breakout.machine import usable_cpus
 from breakout.playback.game import Game
 from breakout.playback.rules import Rules
+from breakout.reports.comparison import confidence_interval
 
 GAMES_AT_ONCE = 16
 
@@ -68,20 +67,12 @@ def evaluate_under(
     )
 
 
-def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean."""
-    if len(scores) < 2:
-        return None
-    error = statistics.stdev(scores) / math.sqrt(len(scores))
-    margin = float(scipy.special.stdtrit(len(scores) - 1, 0.975)) * error
-    return statistics.fmean(scores) - margin, statistics.fmean(scores) + margin
-
-
 def _protocol(rules: Rules, game: Game) -> str:
+    sticky = "" if game.spec.pipeline == "gymnasium" else f"sticky actions {game.spec.sticky:g}; "
     idle = f" or {rules.idle_steps:,} with no reward and no lost life" if rules.idle_steps else ""
     return (
         f"{game.spec.game}, whole games, raw scores; "
         f"{'most likely' if rules.greedy else 'sampled'} actions; "
-        f"sticky actions {game.spec.sticky:g}; start: {game.batch.pipeline.start_rule}; "
+        f"{sticky}start: {game.batch.pipeline.start_rule}; "
         f"cut off at {rules.max_steps:,} steps{idle}; seed {rules.seed}"
     )

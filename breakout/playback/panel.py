@@ -4,14 +4,15 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from breakout.games.spec import CROPPED_ROWS, FRAME_SIZE, UNCROPPED_HEIGHT, Array
 from breakout.storage.spec import AgentSpec
 
 GAME_WIDTH, HEIGHT, WIDTH = 320, 420, 640
 LEFT, RIGHT = GAME_WIDTH + 16, WIDTH - 16
-VALUE_HISTORY = 150  # Steps: ten seconds.
+VALUE_HISTORY = 150  # Steps: ten seconds of Atari.
+MAX_NUMBERS = 10  # Of a vector, these are shown.
 
 BACKGROUND, TRACK, DIM, TEXT = "#14171c", "#262b33", "#9aa4b2", "#f0f2f5"
 BLUE, ORANGE = "#4c9be8", "#f5a742"
@@ -20,7 +21,7 @@ HEAT = (80, 255, 255)
 
 class Moment(NamedTuple):
     screen: Array  # (210, 160, 3)
-    frame: Array  # (84, 84), the newest that the network sees
+    frame: Array  # (84, 84), the newest that the network sees; or a vector
     policy: Array  # (actions,) probabilities
     action: int  # The one played.
     values: list[float]  # The critic's, oldest first.
@@ -29,9 +30,15 @@ class Moment(NamedTuple):
 
 
 def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
-    game = Image.fromarray(moment.screen).resize((GAME_WIDTH, HEIGHT), Image.Resampling.NEAREST)
+    game = Image.fromarray(moment.screen)
+    atari = spec.game.pipeline != "gymnasium"
+    if atari:
+        game = game.resize((GAME_WIDTH, HEIGHT), Image.Resampling.NEAREST)
     if moment.heat is not None:
-        game.paste(HEAT, mask=_heat_mask(moment.heat, spec.game.crop))
+        game.paste(HEAT, mask=_heat_mask(moment.heat, spec.game.crop, game.size))
+    if not atari:  # Of any size. Alone it keeps its shape, in the even sides that H.264 needs.
+        alone = (2 * round(HEIGHT * game.width / game.height / 2), HEIGHT)
+        game = ImageOps.pad(game, alone if plain else (GAME_WIDTH, HEIGHT), color=BACKGROUND)
     if plain:
         return np.asarray(game)
 
@@ -39,8 +46,12 @@ def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
     picture.paste(game)
     pen = ImageDraw.Draw(picture)
     _write(pen, LEFT, 10, "What the network sees")
-    seen = Image.fromarray(moment.frame).resize((2 * FRAME_SIZE,) * 2, Image.Resampling.NEAREST)
-    picture.paste(seen, (LEFT, 30))
+    if moment.frame.ndim == 1:
+        for row, number in enumerate(moment.frame[:MAX_NUMBERS]):
+            _write(pen, LEFT, 30 + 16 * row, f"{number:+.3g}", TEXT)
+    else:
+        seen = Image.fromarray(moment.frame)
+        picture.paste(seen.resize((2 * FRAME_SIZE,) * 2, Image.Resampling.NEAREST), (LEFT, 30))
     _write(pen, LEFT + 184, 10, "Score")
     _write(pen, LEFT + 184, 28, f"{moment.score:.0f}", TEXT, size=30)
     _draw_policy(pen, moment, spec.actions)
@@ -55,10 +66,10 @@ def _draw_policy(pen: ImageDraw.ImageDraw, moment: Moment, names: tuple[str, ...
     _write(pen, LEFT, 206, "Action probabilities (orange: played)")
     columns = 1 if len(names) <= 6 else 2
     rows = -(-len(names) // columns)
-    width, height = (RIGHT - LEFT) // columns, min(24, 100 // rows)
+    width, height = (RIGHT - LEFT) // columns, min(24, 100 / rows)
     size, label_width = (12, 72) if columns == 1 else (9, 76)
     for action, (name, probability) in enumerate(zip(names, moment.policy, strict=True)):
-        x, y = LEFT + action // rows * width, 226 + action % rows * height
+        x, y = LEFT + action // rows * width, 226 + int(action % rows * height)
         start, length = x + label_width, width - label_width - 34
         _write(pen, x, y, name, TEXT, size)
         pen.rectangle((start, y + 2, start + length, y + size + 1), TRACK)
@@ -68,7 +79,7 @@ def _draw_policy(pen: ImageDraw.ImageDraw, moment: Moment, names: tuple[str, ...
 
 
 def _draw_values(pen: ImageDraw.ImageDraw, values: list[float]) -> None:
-    _write(pen, LEFT, 330, f"Critic's value, last 10 s: {values[-1]:.2f}")
+    _write(pen, LEFT, 330, f"Critic's value, last {VALUE_HISTORY} steps: {values[-1]:.2f}")
     top, bottom, left = 350, HEIGHT - 10, LEFT + 28
     low, high = min(0, int(np.floor(min(values)))), max(1, int(np.ceil(max(values))))
     pen.rectangle((left, top, RIGHT, bottom), TRACK)
@@ -79,11 +90,11 @@ def _draw_values(pen: ImageDraw.ImageDraw, values: list[float]) -> None:
     pen.line(list(zip(xs, ys, strict=True)), BLUE, width=2)
 
 
-def _heat_mask(heat: Array, cropped: bool) -> Image.Image:
+def _heat_mask(heat: Array, cropped: bool, size: tuple[int, int]) -> Image.Image:
     if cropped:
         heat = np.pad(heat, ((CROPPED_ROWS.start, UNCROPPED_HEIGHT - CROPPED_ROWS.stop), (0, 0)))
     mask = Image.fromarray((heat * 170).astype(np.uint8))
-    return mask.resize((GAME_WIDTH, HEIGHT), Image.Resampling.BILINEAR)
+    return mask.resize(size, Image.Resampling.BILINEAR)
 
 
 def _write(

@@ -7,7 +7,7 @@ import numpy as np
 
 from breakout.agent import Agent
 from breakout.games.batch import GameResult
-from breakout.games.spec import Array
+from breakout.games.spec import Array, picture_axes
 from breakout.playback.game import Game
 from breakout.playback.panel import VALUE_HISTORY, Moment, draw
 from breakout.playback.rules import Rules
@@ -41,5 +41,18 @@ def pictures(
                 score = ended[0].score
             values.append(float(decision.values[0]))
             policy, action = np.exp(decision.log_policy[0]), int(step.actions[0])
-            moment = Moment(screen, frames[0, -1], policy, action, list(values), score, heat)
+            moment = Moment(
+                screen, _as_seen(frames[0], agent), policy, action, list(values), score, heat
+            )
             yield draw(moment, agent.spec, plain)
+
+
+def _as_seen(observation: Array, agent: Agent) -> Array:
+    """The newest Atari frame, another picture as one of grey bytes, or a vector."""
+    if agent.spec.game.pipeline != "gymnasium":
+        return np.asarray(observation[-1])
+    if not (axes := picture_axes(observation.shape)):
+        return observation.ravel()
+    picture = observation.transpose(axes)
+    grey = picture.reshape(*picture.shape[:2], -1).mean(axis=2)
+    return np.asarray(255 * (grey - grey.min()) / (np.ptp(grey) or 1), np.uint8)

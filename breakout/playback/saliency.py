@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from breakout.agent import Agent
+from breakout.errors import InputError
 from breakout.games.spec import Array
 from breakout.runtime import Traced, tf
 
@@ -13,6 +14,8 @@ class Saliency:
 
     def __init__(self, agent: Agent) -> None:
         network = agent.network
+        if len(network.prepare.outputs[0].shape) != 4:
+            raise InputError("Saliency needs an agent that sees pictures. Leave out --saliency.")
 
         def gradient(frames: tf.Tensor, memory: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             prepared = network.prepare(frames)

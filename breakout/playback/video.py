@@ -14,7 +14,7 @@ from breakout.storage.files import PathLike, output_path, replacing
 SUFFIXES = (".mp4", ".gif")
 
 
-def write_video(pictures: Iterator[Array], file: PathLike) -> Path:
+def write_video(pictures: Iterator[Array], file: PathLike, rate: int = STEPS_PER_SECOND) -> Path:
     """Encode every picture. Ctrl-C keeps what was recorded so far, as a playable file."""
     path = output_path(file, SUFFIXES)
     kind = path.suffix.lower()[1:]
@@ -25,11 +25,9 @@ def write_video(pictures: Iterator[Array], file: PathLike) -> Path:
     options = {} if palette else {"movflags": "+faststart"}
     with replacing(path) as partial, av.open(str(partial.absolute()), "w", kind, options) as out:
         if palette:
-            stream = out.add_stream("gif", STEPS_PER_SECOND)
+            stream = out.add_stream("gif", rate)
         else:
-            stream = out.add_stream(
-                "libx264", STEPS_PER_SECOND, {"preset": "veryfast", "crf": "20"}
-            )
+            stream = out.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.shape[:2]
         stream.pix_fmt = "pal8" if palette else "yuv420p"

@@ -38,7 +38,8 @@ def require_display(alternative: str) -> None:
 
 
 class Window:
-    def __init__(self) -> None:
+    def __init__(self, rate: int = STEPS_PER_SECOND) -> None:
+        self._rate = rate  # Pictures a second.
         self.speed: float = 1
         self.paused = False
         self._closed = False
@@ -56,7 +57,7 @@ class Window:
             while picture is not None:
                 self._paint(picture)
                 # Counting from the last deadline keeps time, unless we have fallen far behind.
-                due = max(due + 1 / (STEPS_PER_SECOND * self.speed), time.monotonic() - 0.1)
+                due = max(due + 1 / (self._rate * self.speed), time.monotonic() - 0.1)
                 if not self._wait(due, picture, keep_open):
                     break
                 picture = next(pictures, None)

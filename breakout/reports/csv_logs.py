@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+from breakout.errors import InputError
 from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
 from breakout.reports.log_file import LogFile
 from breakout.storage.csv_files import COLUMNS, EVALUATIONS, FORMAT_VERSION, MONITOR, read_log
@@ -19,7 +20,9 @@ class CsvLogs(Listener):
             path = folder / name
             new = {"t_start": time.time(), "env_id": game, "format_version": FORMAT_VERSION}
             header, rows = read_log(path) if path.exists() else (new, [])
-            lines = [f"#{json.dumps(header)}\n{','.join(columns)}\n".encode()]
+            if rows and list(rows[0]) != list(columns):
+                raise InputError(f"{path} has lost a column. Restore it or move it away.")
+            lines = [f"#{json.dumps(new | header)}\n{','.join(columns)}\n".encode()]
             lines += [_line(*row.values()) for row in rows if row["step"] <= steps]
             write_atomically(path, b"".join(lines))
             self._files[name] = LogFile(path)

@@ -6,7 +6,7 @@ import json
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class RunState:
     recent_lengths: list[int] = dataclasses.field(default_factory=list)
     best_score: float | None = None
     evaluated_at: int = 0  # The step of the last evaluation; 0 before the first.
+    trained_with: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Which code.
 
 
 class Checkpoint(NamedTuple):
@@ -50,7 +51,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "state": dataclasses.asdict(checkpoint.state),
-        "agent": dataclasses.asdict(checkpoint.spec),
+        "agent": checkpoint.spec.to_store(),
         "optimizer": checkpoint.optimizer,
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)

@@ -1,6 +1,5 @@
 """The `.keras` file: Keras's own archive, plus one member that says how to play it."""
 
-import dataclasses
 import json
 import zipfile
 from pathlib import Path
@@ -23,7 +22,7 @@ class Description(NamedTuple):
 
 def add_description(path: Path, description: Description) -> None:
     spec, steps, score = description
-    content = {"format_version": FORMAT_VERSION, **dataclasses.asdict(spec)}
+    content = {"format_version": FORMAT_VERSION, **spec.to_store()}
     del content["architecture"]  # The archive has its own.
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(MEMBER, json.dumps(content | {"steps": steps, "score": score}, indent=2))

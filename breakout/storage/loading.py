@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from breakout.errors import InputError
+from breakout.games.environments import GivenGame, allow
 from breakout.machine import bundled_path
 from breakout.storage import keras_file
 from breakout.storage.files import PathLike, local_path
+from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
 from breakout.storage.spec import AgentSpec, Weights
 from breakout.storage.textbook_file import read_textbook_agent
 
@@ -24,14 +26,26 @@ class ModelFile:
 
 
 def open_model(
-    model: PathLike | None = None, anti_aliasing: bool | None = None, like: PathLike | None = None
+    model: PathLike | None = None,
+    anti_aliasing: bool | None = None,
+    like: PathLike | None = None,
+    game: GivenGame | None = None,
 ) -> ModelFile:
     """Find and check a `.keras` file, a run folder, an `.h5` file or, for None, the shipped one.
 
     `like` is a model whose description goes for a file that plain Keras saved.
     """
+    file = _open(model, anti_aliasing, like)
+    spec = dataclasses.replace(file.spec, game=allow(file.spec.game, game))
+    return dataclasses.replace(file, spec=spec)
+
+
+def _open(model: PathLike | None, anti_aliasing: bool | None, like: PathLike | None) -> ModelFile:
     path = bundled_path(SHIPPED_AGENT) if model is None else local_path(model)
     if path.is_dir():
+        if holds_seeds(path):
+            example = seed_folder(path, read_seeds(path)[0][0])
+            raise InputError(f"{path} holds a run for each seed. Name one, such as {example}.")
         if not (path / "model.keras").exists():
             raise InputError(f"{path} holds no model.keras. Give a run folder or a model file.")
         path /= "model.keras"

@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from breakout.settings import Settings
 from breakout.storage.config_file import format_config
 from breakout.storage.csv_files import EVALUATIONS, MONITOR, read_log
 from breakout.storage.files import PARTIAL_SUFFIX, PathLike, local_path, write_atomically
+from breakout.storage.seeds_folder import SEEDS, holds_seeds
 
 SUMMARY_FORMAT_VERSION = 1
 LOCK = ".lock"
@@ -36,8 +38,19 @@ class RunFolder:
         """Other programs have a config.toml too, and so do settings written by hand."""
         return self.config.is_file() and b"format_version" in self.config.read_bytes()
 
+    def refuse_if_taken(self) -> None:
+        if self.holds_a_run() or holds_seeds(self.path):
+            raise InputError(
+                f"{self.path} already holds a run. "
+                "Continue it with resume, or choose another --run-dir."
+            )
+        for name in (self.config.name, *_RESULTS):
+            if (self.path / name).exists():
+                raise InputError(f"{self.path / name} would be replaced. Choose another --run-dir.")
+
     def has_trained(self) -> bool:
-        return any(self.checkpoints.glob("*.npz")) or self.has_results()
+        begun = any(self.checkpoints.glob("*.npz")) or any(self.path.glob("seed-*/config.toml"))
+        return begun or self.has_results()
 
     def has_results(self) -> bool:
         """Whether there is anything that starting again would destroy."""
@@ -85,22 +98,22 @@ def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]
     try:
         path.mkdir(parents=True, exist_ok=True)
         if run_dir is None:
-            path = _make_dated_folder(path, f"{settings.game}-{settings.preset}")
+            path = _make_dated_folder(path, settings.name or f"{settings.game}-{settings.preset}")
     except OSError as error:
         raise _unwritable(path, error) from error
     folder = RunFolder(path)
     try:
         with folder.locked():
-            _refuse_if_taken(folder)
-            folder.write_config(settings)
+            folder.refuse_if_taken()
             try:
                 yield folder
             except Exception:
                 if not folder.has_trained():  # So that the corrected command is let in.
-                    folder.config.unlink()
+                    folder.config.unlink(missing_ok=True)
+                    (path / SEEDS).unlink(missing_ok=True)
                 raise
     finally:
-        if run_dir is None and not folder.config.exists():
+        if run_dir is None and not (folder.config.exists() or holds_seeds(path)):
             with contextlib.suppress(OSError):
                 (path / LOCK).unlink(missing_ok=True)
                 path.rmdir()
@@ -115,18 +128,8 @@ def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
         yield folder
 
 
-def _refuse_if_taken(folder: RunFolder) -> None:
-    if folder.holds_a_run():
-        raise InputError(
-            f"{folder.path} already holds a run. "
-            "Continue it with resume, or choose another --run-dir."
-        )
-    for name in (folder.config.name, *_RESULTS):
-        if (folder.path / name).exists():
-            raise InputError(f"{folder.path / name} would be replaced. Choose another --run-dir.")
-
-
 def _make_dated_folder(parent: Path, label: str) -> Path:
+    label = re.sub(r"[^\w-]+", "_", label).strip("_")[:60]
     name = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
     for attempt in itertools.count(1):
         path = parent / (name if attempt == 1 else f"{name}-{attempt}")

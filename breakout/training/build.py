@@ -24,7 +24,7 @@ from breakout.storage.files import local_path
 from breakout.storage.keras_file import MAX_BYTES
 from breakout.storage.loading import open_model
 from breakout.storage.spec import AgentSpec
-from breakout.training.plan import Plan, game_spec
+from breakout.training.plan import Plan
 from breakout.training.setup import Setup
 
 
@@ -32,21 +32,29 @@ def first_agent(plan: Plan, setup: Setup) -> Agent:
     """From the checkpoint, from `init_from`, or new."""
     settings, checkpoint = plan.settings, plan.checkpoint
     device = choose_device(settings.device)
-    actions = setup.games[0].result().pipeline.action_names
-    kind = settings.normalise, settings.recipe.recurrent
-    spec = AgentSpec(game_spec(settings), actions, settings.preset, *kind)
+    games = setup.games[0].result()
+    pipeline, shape = games.pipeline, games.frames.shape[1:]
+    kind = settings.preset, settings.normalise, settings.recipe.recurrent
+    spec = AgentSpec(plan.game, pipeline.action_names, *kind, observation_shape=shape)
+    spec = replace(spec, steps_per_second=pipeline.steps_per_second)
     if checkpoint:
-        return Agent(
-            replace(spec, architecture=checkpoint.spec.architecture), checkpoint.weights, device
-        )
-    if settings.init_from:
-        model = load(open_model(settings.init_from), device).model
+        checkpoint.spec.check_fits(games)
+        weights, measured = checkpoint.weights, checkpoint.spec.reward_scale
+        spec = replace(spec, architecture=checkpoint.spec.architecture)
+    elif settings.init_from:
+        (file := open_model(settings.init_from)).spec.check_fits(games)
+        weights, measured = load(file, device).model, file.spec.reward_scale
     else:
         statistics = setup.statistics.result() if setup.statistics else None
+        scales = statistics and settings.pipeline == "gymnasium" and not settings.reward_clip
+        measured = statistics.reward_scale if statistics and scales else 1.0
+        frames = keras.Input(shape, dtype=games.frames.dtype.name, name="frames")
+        statistics = statistics if settings.normalise else None
         with tf.device(device):
-            model = new_model(len(actions), settings, statistics, plan.network)
-    check_trainable(model)
-    return Agent(spec, model, device)
+            weights = new_model(frames, len(spec.actions), settings, statistics, plan.given.network)
+    if not checkpoint:
+        check_trainable(weights)
+    return Agent(replace(spec, reward_scale=settings.reward_scale or measured), weights, device)
 
 
 def ready_learner(model: SharedModel, settings: Settings) -> Learner:
@@ -70,7 +78,11 @@ def ready_learner(model: SharedModel, settings: Settings) -> Learner:
 
 
 def new_model(
-    actions: int, settings: Settings, statistics: Statistics | None, network: Network | str | None
+    frames: Tensor,
+    actions: int,
+    settings: Settings,
+    statistics: Statistics | None,
+    network: Network | str | None,
 ) -> keras.Model:
     def checked(x: Tensor) -> Tensor:
         assert network
@@ -87,7 +99,7 @@ def new_model(
     name = f"The network {settings.network or 'in network.py'}"
     try:
         with _seeded(settings.seed):
-            model = build_model(actions, settings, statistics, checked if network else None)
+            model = build_model(frames, actions, settings, statistics, checked if network else None)
         architecture = model.to_json()
     except InputError:
         raise

@@ -60,6 +60,10 @@ class Evaluator:
         if settings.eval_video:
             rules = Rules(1, settings.seed, max_steps=CLIP_STEPS)
             clip = pictures(self._agent, rules, before_step=stop_with_the_run)
-            write_video(clip, self._folder.path / "clips" / f"step-{steps}.mp4")
+            write_video(
+                clip,
+                self._folder.path / "clips" / f"step-{steps}.mp4",
+                self._agent.spec.steps_per_second,
+            )
         scores = result.mean, result.median, result.max
         return EvaluationSummary(steps, *scores, len(result.scores), result.truncated)

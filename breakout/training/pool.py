@@ -128,8 +128,9 @@ class Pool:
         # A long gap between checks means that the whole process slept, which is no stall.
         passed = min(time.monotonic() - self._checked, 0.5)
         self._checked = time.monotonic()
-        for name, future in self._futures.items():
-            if not future.done():
+        # Longest silence first, since other workers may only be waiting for that one.
+        for name in sorted(self._futures, key=lambda name: -self._handles[name].silent_seconds):
+            if not (future := self._futures[name]).done():
                 self._handles[name].silent_seconds += passed
                 if self._handles[name].silent_seconds > self._stall_seconds:
                     return RunError(

@@ -1,23 +1,27 @@
 """One launch of a run: build, start the workers, supervise, and save whatever happens."""
 
 import contextlib
+import functools
 import queue
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from breakout.a3c.lookahead import updates_ahead
 from breakout.a3c.shared_model import SharedModel
+from breakout.a3c.synchronous import SynchronousModel
 from breakout.a3c.worker import Worker
 from breakout.errors import DivergedError, Interrupted
-from breakout.machine import usable_cpus
+from breakout.machine import code_version, usable_cpus
 from breakout.reports.csv_logs import CsvLogs
 from breakout.reports.events import Callback, Listener, Progress
 from breakout.reports.tensorboard import TensorBoard
+from breakout.threads import in_background
 from breakout.training.build import first_agent, ready_learner
 from breakout.training.counters import Counters
 from breakout.training.evaluator import Evaluator
 from breakout.training.plan import Plan
-from breakout.training.pool import Job, Pool, Turns
+from breakout.training.pool import Job, Pool, RunHandle, Turns
 from breakout.training.saver import Saver
 from breakout.training.setup import Setup, action_random
 
@@ -46,12 +50,19 @@ class Trainer:
         self._signal: int | None = None
 
         self.agent = first_agent(plan, setup)
+        self.settings = replace(self.settings, reward_scale=self.agent.spec.reward_scale)
         # A Ray actor must also play on its one copy of the weights, so it gets no forecast.
         ahead = 0 if driver else updates_ahead(self.settings)
-        self.model = SharedModel(self.agent.network, self.settings, ahead)
+        self.model = (
+            SynchronousModel(self.agent.network, self.settings)
+            if self.settings.recipe.synchronous
+            else SharedModel(self.agent.network, self.settings, ahead)
+        )
+        compiling = in_background("compiling", self.model.compile_updates)  # It needs no GIL.
+        self._learner = ready_learner(self.model, self.settings)
+        compiling.result()
         self.saver = Saver(plan, self.agent, self.model)
         self._evaluator = Evaluator(plan, self.agent, self.saver, self._counters.abort)
-        self._learner = ready_learner(self.model, self.settings)
         self._jobs = driver.jobs(self) if driver else self._thread_jobs(setup)
 
     def _thread_jobs(self, setup: Setup) -> dict[str, Job]:
@@ -59,8 +70,15 @@ class Trainer:
         for index, games in enumerate(setup.games):
             random = action_random(self.settings, self._state.launches, index)
             worker = Worker(games.result(), self.model, self._learner, self.settings, random)
-            jobs[f"worker {index}"] = worker.work
+            jobs[f"worker {index}"] = functools.partial(self._work, worker)
         return jobs
+
+    def _work(self, worker: Worker, run: RunHandle) -> None:
+        try:
+            worker.work(run)
+        finally:
+            if isinstance(self.model, SynchronousModel):
+                self.model.leave()
 
     def interrupt(self, signal_number: int) -> None:
         """Ask for an orderly stop. Safe to call from a signal handler."""
@@ -76,6 +94,8 @@ class Trainer:
             ):
                 self._listeners.append(cleanup.enter_context(contextlib.closing(log)))
             self._state.launches += 1
+            if (code := code_version()) not in self._state.trained_with:
+                self._state.trained_with.append(code)
             self.saver.save_checkpoint()  # So that no later launch plays these seeds again.
             self.model.lock.take_shares(1)  # Start-up is not counted.
             takes_turns = self.settings.recipe.one_game and not self._driver
@@ -141,6 +161,7 @@ class Trainer:
             initial_learning_rate=self.settings.initial_rate,
             threads=0 if self._driver else len(self._jobs),
             actors=len(self._jobs) if self._driver else 0,
+            trained_with=self._state.trained_with,
         )
         return progress
 

@@ -16,7 +16,7 @@ def run_watched(trainer: Trainer) -> Progress:
     try:
         rules = Rules(1_000_000, settings.seed, idle_steps=settings.idle_steps)
         games = pictures(viewer, rules, before_step=lambda: viewer.set_weights(weights()))
-        Window().show(games, keep_open=lambda: not training.done())
+        Window(viewer.spec.steps_per_second).show(games, keep_open=lambda: not training.done())
     except Exception as error:  # A run is worth more than its window.
         trainer.warn(f"The window failed ({error}). Training goes on.")
     return result_of(training)

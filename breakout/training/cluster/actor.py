@@ -50,7 +50,10 @@ class Actor:
     ) -> Request:
         def work() -> None:
             try:
-                games = in_background("games", lambda: open_games(settings, launch, number))
+                game = agent[0].game
+                games = in_background(
+                    "games", lambda: open_games(settings, launch, number, game=game)
+                )
                 # This process's door: TensorFlow loads while the games open.
                 from breakout.training.cluster.remote import Remote  # noqa: PLC0415
 

@@ -33,7 +33,7 @@ class Driver:
     def __init__(self, plan: Plan) -> None:
         """Starts connecting in the background."""
         assert plan.ray
-        self._settings, self._launch, self._options = plan.settings, plan.state.launches, plan.ray
+        self._launch, self._options = plan.state.launches, plan.ray
         self._connection = Connection(plan.ray.address, plan.ray.actors)
         self.close = self._connection.close  # Disconnecting also ends the actors.
         # Ray ends an actor whose last handle is dropped ("lost reference to actor"), so keep all.
@@ -50,7 +50,7 @@ class Driver:
         actors = actors or min(cpus, MAX_THREADS)
         self._bound = STALENESS_PER_ACTOR * actors if bound is None else bound
         self._model, self._warn, self._weights = trainer.model, trainer.warn, trainer.saver.weights
-        self._spec = trainer.agent.spec
+        self._spec, self._settings = trainer.agent.spec, trainer.settings
         return {f"actor {i}": functools.partial(self._keep_filled, i) for i in range(actors)}
 
     def _keep_filled(self, place: int, run: "RunHandle") -> None:

@@ -7,15 +7,24 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from breakout.a3c.actor_critic import ActorCritic, Decision
+import numpy as np
+
+from breakout.a3c.actor_critic import ActorCritic, Decision, sample_actions
+from breakout.agent.environment import AgentEnv
+from breakout.agent.observations import checked
 from breakout.errors import DivergedError, InputError, first_line
-from breakout.games.spec import STACK_SHAPE, Array
+from breakout.games.batch import Limits
+from breakout.games.environments import check_allowed
+from breakout.games.numbered import with_sticky
+from breakout.games.spec import Array
 from breakout.runtime import keras, tf
+from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS
 from breakout.storage import keras_file
 from breakout.storage.architecture import check_architecture, format_1_architecture
 from breakout.storage.files import PathLike, explaining_disk_errors, output_path, write_atomically
 from breakout.storage.loading import ModelFile
 from breakout.storage.spec import AgentSpec, Weights, all_finite
+from breakout.values import Count, Number
 
 
 class Agent:
@@ -31,6 +40,8 @@ class Agent:
         self.device, self.network = device, ActorCritic(self.model, device)
         self.variables = variables_by_name(self.model)
         self._decide: Callable[[Array, Array], Decision] | None = None
+        self._state, self._random = np.zeros(0), np.random.default_rng()
+        self._last_step: tuple[Array, Array] | None = None  # Its action and reward.
 
     def traced(self) -> "Agent":
         """Trace `decide` now, and not at its first call."""
@@ -38,11 +49,57 @@ class Agent:
         return self
 
     def decide(self, frames: Array, memory: Array | None = None) -> Decision:
-        """Look at (N, 4, 84, 84) uint8 frames. Without `memory`, each is a game's first step."""
-        if memory is None:
-            memory = self.network.blank_memory(len(frames))
+        """Look at N observations: for Atari, (N, 4, 84, 84) from 0 to 255.
+
+        Without `memory`, each is a game's first step.
+        """
+        frames = checked(frames, self.spec, self.model.inputs[0].dtype, batched=True)
+        blank = self.network.blank_memory(len(frames))
+        if memory is not None and np.shape(memory) != blank.shape:
+            raise InputError(f"Got memory of {np.shape(memory)}. The agent wants {blank.shape}.")
         self._decide = self._decide or self.network.trace()
-        return self._decide(frames, memory)
+        return self._decide(frames, blank if memory is None else memory)
+
+    def act(self, observation: Array, *, greedy: bool = False, reward: float | None = None) -> int:
+        """The action for one observation, sampled from the policy unless `greedy`.
+
+        An LSTM must hear of each reward and each new game. `make_env`'s environment tells it.
+        With another, pass the last `reward` here, and call `reset` between games.
+        """
+        frames = checked(observation, self.spec, self.model.inputs[0].dtype, batched=False)
+        if reward is not None and self._last_step:
+            self.note_step(self._last_step[0], np.array([reward]))
+        memory = self.network.remember(self._state, *self._last_step) if self._last_step else None
+        (log_policy,), _, self._state = self.decide(frames, memory)
+        action = int(np.argmax(log_policy) if greedy else sample_actions(log_policy, self._random))
+        self._last_step = np.array([action]), np.zeros(1)
+        return action + self.spec.first_action
+
+    def reset(self, seed: int | np.random.Generator | None = None) -> None:
+        """Forget the game so far. With a `seed`, the actions that `act` samples repeat."""
+        self._last_step = None
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+
+    def note_step(self, actions: Array, rewards: Array) -> None:
+        """What was really played after `act`, and what it paid."""
+        self._last_step = self._last_step and (actions, rewards)
+
+    def make_env(
+        self,
+        *,
+        sticky: float | None = None,
+        max_steps: int = MAX_GAME_STEPS,
+        idle_steps: int = IDLE_STEPS,
+        render_mode: str | None = None,
+    ) -> AgentEnv:
+        """A Gymnasium environment that gives what `act` takes, under `evaluate`'s protocol."""
+        check_allowed(self.spec.game)
+        game = with_sticky(self.spec.game, sticky and Number(0, 1).parse("sticky", sticky))
+        limits = Limits(
+            Count(1).parse("max_steps", max_steps), Count(0).parse("idle_steps", idle_steps)
+        )
+        return AgentEnv(self, game, limits, render_mode)
 
     def copy(self) -> "Agent":
         return Agent(self.spec, self.get_weights(), self.device)
@@ -111,7 +168,7 @@ def _read_model(file: ModelFile, device: str) -> keras.Model:
         for side in ("inputs", "outputs")
     )
     actions, state = (len(file.spec.actions),), outputs[2:] if file.spec.recurrent else []
-    takes = [STACK_SHAPE, *([actions, (1,), *state] if file.spec.recurrent else [])]
+    takes = [file.spec.observation_shape, *([actions, (1,), *state] if file.spec.recurrent else [])]
     gives = [actions, (1,), *state]
     if (inputs, outputs) != (takes, gives):
         raise InputError(

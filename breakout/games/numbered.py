@@ -1,0 +1,29 @@
+"""The games of an evaluation: a seed and a number name one, wherever it is played."""
+
+import dataclasses
+
+import numpy as np
+
+from breakout.errors import InputError
+from breakout.games.batch import Games, Limits
+from breakout.games.spec import STARTS, GameSpec, derive_seeds
+
+_PLAYBACK = 0  # Training's random streams have keys from 1, so these games are never its games.
+
+
+def with_sticky(spec: GameSpec, sticky: float | None) -> GameSpec:
+    if sticky and spec.pipeline in ("toy", "gymnasium"):
+        raise InputError("Only Atari games have sticky actions. Leave out --sticky.")
+    return spec if sticky is None else dataclasses.replace(spec, sticky=sticky)
+
+
+def numbered_game(
+    spec: GameSpec, seed: int, number: int, limits: Limits, with_screen: bool = False
+) -> tuple[Games, np.random.Generator]:
+    """A batch of one game, and the generator to draw its actions from."""
+    game_seed, action_seed = derive_seeds(2, seed, _PLAYBACK, number)
+    # Greedy play of the textbook has only 30 possible games, so deal each start in turn.
+    # Neighbouring starts often lead to the same game; strides of 11 still visit all 30.
+    start = (seed + 11 * number) % STARTS
+    seeds = np.array([game_seed // (2 * STARTS) * STARTS + start])
+    return Games(spec, seeds, limits, with_screen), np.random.default_rng(action_seed)

@@ -1,0 +1,43 @@
+"""A folder with a run for each seed. `seeds.json` says which, so that a kill loses none."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from breakout.errors import InputError, check_format_version
+from breakout.settings import Settings, overlay
+from breakout.storage.files import write_atomically
+from breakout.values import Seeds
+
+FORMAT_VERSION = 2
+SEEDS = "seeds.json"
+
+
+def holds_seeds(folder: Path) -> bool:
+    return (folder / SEEDS).is_file()
+
+
+def seed_folder(folder: Path, seed: int) -> Path:
+    return folder / f"seed-{seed}"
+
+
+def write_seeds(folder: Path, seeds: list[int], settings: Settings) -> None:
+    given = {k: v for k, v in dataclasses.asdict(settings).items() if v is not None and k != "seed"}
+    content = {"format_version": FORMAT_VERSION, "seeds": seeds, "settings": given}
+    write_atomically(folder / SEEDS, json.dumps(content, indent=2).encode())
+
+
+def read_seeds(folder: Path) -> tuple[list[int], dict[str, Any]]:
+    """The seeds, and the settings for those that have not begun."""
+    path = folder / SEEDS
+    try:
+        content = json.loads(path.read_bytes())
+        check_format_version(content["format_version"], FORMAT_VERSION, path)
+        return Seeds().parse(f"seeds in {path}", content["seeds"]), overlay({}, content["settings"])
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Name each seed's folder instead."
+        ) from error
