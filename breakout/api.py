@@ -90,7 +90,7 @@ def train(
     Raises:
         InputError: A setting or file is wrong.
         RunError: The run failed, after saving what was sound.
-        KeyboardInterrupt: Ctrl-C or SIGTERM stopped the run, after saving it.
+        KeyboardInterrupt: Ctrl-C, SIGTERM or SIGHUP stopped the run, after saving it.
     """
     if settings is not None and config is not None:
         raise InputError("Give settings or config, not both.")
@@ -265,7 +265,8 @@ def _launch(
             with handling_signals(trainer.interrupt):
                 progress = run(trainer)
     except Interrupted as signal:
-        outcome = ". The run is saved." if trainer else " during start-up, before any new step."
+        saved = trainer and trainer.has_saved
+        outcome = ". The run is saved." if saved else " during start-up, before any new step."
         console.on_note(f"Stopped by {signal}{outcome}")
         signal.run_dir = folder.path
         raise

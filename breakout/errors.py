@@ -40,7 +40,7 @@ class DivergedError(RunError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM ended the work, after it was saved."""
+    """Ctrl-C, SIGTERM or SIGHUP ended the work."""
 
     def __init__(self, signal_number: int = signal.SIGINT) -> None:
         super().__init__(signal.Signals(signal_number).name)

@@ -34,9 +34,8 @@ def _without_banners() -> Iterator[None]:
             os.close(original)
             held.seek(0)
             lines = held.read().decode(errors="replace").splitlines(keepends=True)
-            sys.stderr.writelines(
-                line for line in lines if line.strip() and not _BANNER.search(line)
-            )
+            with contextlib.suppress(OSError):
+                sys.stderr.writelines(x for x in lines if x.strip() and not _BANNER.search(x))
 
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # Errors still show.

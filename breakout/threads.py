@@ -32,11 +32,15 @@ def _interrupt(signal_number: int) -> None:
 
 @contextlib.contextmanager
 def handling_signals(handler: Callable[[int], None] = _interrupt) -> Iterator[None]:
-    """Send Ctrl-C and SIGTERM to `handler`. Off the main thread, they stay the caller's."""
+    """Send the signals to stop to `handler`. Off the main thread, they stay the caller's."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # The terminal has closed. `nohup` makes a process ignore that, which it must go on doing.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
     on_main_thread = threading.current_thread() is threading.main_thread()
     previous = {
         number: signal.signal(number, lambda received, _: handler(received))
-        for number in ((signal.SIGINT, signal.SIGTERM) if on_main_thread else ())
+        for number in (numbers if on_main_thread else ())
     }
     try:
         yield

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -159,8 +160,9 @@ def load(file: ModelFile, device: str = "/CPU:0") -> Agent:
 
 def _read_model(file: ModelFile, device: str) -> keras.Model:
     try:
-        with tf.device(device):
-            model = keras.models.load_model(file.path.absolute(), compile=False, safe_mode=True)
+        with tf.device(device), tempfile.TemporaryDirectory() as scratch:
+            copy = shutil.copyfile(file.path, Path(scratch, "agent.keras"))  # Keras goes by names.
+            model = keras.models.load_model(copy, compile=False, safe_mode=True)
     except Exception as error:
         raise InputError(f"Keras cannot open {file.path}: {first_line(error)}") from error
     inputs, outputs = (

@@ -1,5 +1,6 @@
 """Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
 
+import contextlib
 import dataclasses
 import importlib
 import json
@@ -16,10 +17,11 @@ import click
 
 import breakout
 from breakout.cli import options
+from breakout.cli.hints import hint
 from breakout.errors import InputError, Interrupted, UnnamedCodeError, did_you_mean
 from breakout.machine import require_packages
 from breakout.playback.rules import Rules
-from breakout.storage.files import output_path
+from breakout.storage.files import explaining_disk_errors, output_path
 
 if TYPE_CHECKING:
     from breakout.games.batch import GameResult
@@ -45,12 +47,21 @@ def dispatch(arguments: list[str]) -> int:
         if not {"doctor", "-h", "--help", "--version"} & set(arguments):
             require_packages()
         with cli.make_context(_program(), list(arguments)) as context:
-            return cli.invoke(context) or 0
+            status = cli.invoke(context) or 0
+        if arguments[0] not in ("train", "resume"):  # Their result is the run, which is saved.
+            with explaining_disk_errors("the result"):
+                print(end="", flush=True)
+        return status
     except UnnamedCodeError as error:
         words = " ".join(map(_quote, [*arguments, f"--{error.argument}", error.value]))
         raise InputError(f"{error.cause} To allow it, run: {_program()} {words}") from error
     except click.exceptions.Exit as done:
         return done.exit_code
+    except click.NoSuchOption as error:
+        known = error.ctx.command.params if error.ctx else []
+        flags = [flag for option in known for flag in (*option.opts, *option.secondary_opts)]
+        unknown = error.option_name
+        raise InputError(f"Unknown flag {unknown}.{hint(unknown, flags)} See --help.") from error
     except click.ClickException as error:
         raise InputError(f"{error.format_message()} See --help.") from error
 
@@ -213,15 +224,20 @@ def _report_on(training: Callable[[], Any]) -> None:
         result = training()
     except Interrupted as signal:
         if signal.run_dir:
-            print(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{_code_flags()}")
+            _say(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{_code_flags()}")
         raise
     if not isinstance(result, list):
-        print(f"The model is {result.model_path}")
-        print(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags()}")
+        _say(f"The model is {result.model_path}")
+        _say(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags()}")
     elif result:
-        print(f"Sum up the seeds with: {_program()} compare {_quote(result[-1].run_dir.parent)}")
+        _say(f"Sum up the seeds with: {_program()} compare {_quote(result[-1].run_dir.parent)}")
     else:
-        print("Every seed is finished. To extend them, give a larger --steps.")
+        _say("Every seed is finished. To extend them, give a larger --steps.")
+
+
+def _say(line: str) -> None:
+    with contextlib.suppress(OSError):  # The disk may be full, or the terminal gone.
+        print(line, flush=True)
 
 
 def _code_flags() -> str:

@@ -1,9 +1,11 @@
 """A live progress bar on a terminal, and plain lines anywhere else."""
 
+import contextlib
 import datetime
-import os
+import math
 import sys
 import warnings
+from typing import Any, TextIO, cast
 
 import rich.console
 import rich.progress
@@ -11,19 +13,40 @@ import rich.progress
 from breakout.reports.events import WINDOW, Episode, EvaluationSummary, Listener, Progress
 
 SECONDS_BETWEEN_LINES = 10.0
+SECONDS_TO_ESTIMATE = 20.0
+LONG_RUN_SECONDS = 600
 
 
-class _Output(rich.console.Console):
-    def on_broken_pipe(self) -> None:
-        """Train on unheard if the reader goes away, as `head` does."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+class _Stdout:
+    """Training goes on unheard if the disk fills, the terminal closes or the reader goes away."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stdout
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            print(text, end="", flush=True, file=self._stream)
+
+    def flush(self) -> None: ...
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class Console(Listener):
     def __init__(self, chapter_lines: bool = False) -> None:
-        self._output = _Output(highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._output = rich.console.Console(
+            file=cast(TextIO, _Stdout()),
+            highlight=False,
+            markup=False,
+            emoji=False,
+            soft_wrap=True,
+            # A notebook claims to be a terminal, but cannot redraw a line.
+            force_jupyter=False,
+            force_interactive=False if "ipykernel" in sys.modules else None,
+        )
         self._chapter_lines = chapter_lines
+        self._estimate_at: float | None = None
         self._last_line_seconds = -SECONDS_BETWEEN_LINES
         self._bar = rich.progress.Progress(
             # Short of the full width, since a ^C that wraps would leave the line behind.
@@ -57,6 +80,7 @@ class Console(Listener):
         )
 
     def on_progress(self, progress: Progress) -> None:
+        self._estimate(progress)
         score = "-" if progress.mean_score_100 is None else f"{progress.mean_score_100:.1f}"
         left = "-" if progress.seconds_left is None else clock(progress.seconds_left)
         line = (
@@ -68,6 +92,16 @@ class Console(Listener):
         if self._bar.disable and due:
             self._last_line_seconds = progress.seconds
             self.on_note(line)
+
+    def _estimate(self, progress: Progress) -> None:
+        """Say once how long a long run will take, when its speed here is known."""
+        self._estimate_at = self._estimate_at or progress.seconds + SECONDS_TO_ESTIMATE
+        if progress.seconds >= self._estimate_at:
+            self._estimate_at, left = math.inf, progress.seconds_left or 0
+            if left > LONG_RUN_SECONDS:
+                span = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
+                speed = f"{progress.steps_per_second:,.0f} steps a second"
+                self.on_note(f"At {speed}, the budget takes about {span} more on this machine.")
 
     def close(self) -> None:
         if not self._bar.disable:

@@ -3,29 +3,27 @@
 import dataclasses
 import json
 import time
-from pathlib import Path
 
 from breakout.errors import InputError
 from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
 from breakout.reports.log_file import LogFile
 from breakout.storage.csv_files import COLUMNS, EVALUATIONS, FORMAT_VERSION, MONITOR, read_log
-from breakout.storage.files import write_atomically
+from breakout.storage.run_folder import RunFolder
 
 
 class CsvLogs(Listener):
-    def __init__(self, folder: Path, game: str, steps: int) -> None:
+    def __init__(self, folder: RunFolder, game: str, steps: int) -> None:
         """Continue the files from `steps`. Later rows were not checkpointed, and are dropped."""
         self._files = {}
         for name, columns in COLUMNS.items():
-            path = folder / name
+            path = folder.path / name
             new = {"t_start": time.time(), "env_id": game, "format_version": FORMAT_VERSION}
             header, rows = read_log(path) if path.exists() else (new, [])
             if rows and list(rows[0]) != list(columns):
                 raise InputError(f"{path} has lost a column. Restore it or move it away.")
             lines = [f"#{json.dumps(new | header)}\n{','.join(columns)}\n".encode()]
             lines += [_line(*row.values()) for row in rows if row["step"] <= steps]
-            write_atomically(path, b"".join(lines))
-            self._files[name] = LogFile(path)
+            self._files[name] = LogFile(folder, name, b"".join(lines))
 
     def on_episode(self, episode: Episode) -> None:
         row = episode.score, episode.length, episode.seconds, episode.steps, episode.truncated
@@ -33,6 +31,10 @@ class CsvLogs(Listener):
 
     def on_evaluation(self, evaluation: EvaluationSummary) -> None:
         self._files[EVALUATIONS].write(_line(*dataclasses.astuple(evaluation)))
+
+    def on_progress(self, progress: Progress) -> None:
+        for file in self._files.values():
+            file.mend()
 
     def on_checkpoint(self, progress: Progress) -> None:
         for file in self._files.values():

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -22,23 +22,30 @@ from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
 from breakout.storage.config_file import format_config
 from breakout.storage.files import write_atomically
+from breakout.storage.run_folder import RunFolder
 
 PREFIX = "events.out.tfevents."
 SECONDS_BETWEEN_POINTS = 5.0
 
 
 class TensorBoard(Listener):
-    def __init__(self, folder: Path, settings: Settings, state: RunState, graph: bytes) -> None:
+    def __init__(
+        self, folder: RunFolder, settings: Settings, state: RunState, graph: bytes
+    ) -> None:
         """Continue the curves from `state`. Later points were not checkpointed, and are dropped."""
         steps, episodes, config = state.steps, state.episodes, format_config(settings)
-        earlier = sorted(folder.glob(f"{PREFIX}*.a3c"))
+        earlier = sorted(folder.path.glob(f"{PREFIX}*.{'[0-9]' * 4}.a3c"))
         for path in earlier:
             _drop_events_after(path, steps if steps else -1, episodes)
-        self._file = LogFile(folder / f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
+        self._file = LogFile(folder, f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
         self._chapter_tags = settings.recipe.follows_chapter
         self._last_steps, self._last_seconds = steps, -SECONDS_BETWEEN_POINTS
         self._metrics: list[dict[str, float]] = []
         self._write(steps, file_version="brain.Event:2")
+        # A TensorBoard that stayed open still holds the dropped points. This makes it forget them.
+        # It ignores the first such event that it sees, and runs of format 1 have had none.
+        for _ in range(2):
+            self._write(steps and steps + 1, session_log=SessionLog(status=SessionLog.START))
         indented = "".join(f"    {line}\n" for line in config.splitlines())  # Markdown for code.
         self._write(steps, summary=text_pb("settings", indented))
         if not steps:
@@ -54,6 +61,7 @@ class TensorBoard(Listener):
             self._write_scalars(episode.number, scalars)
 
     def on_progress(self, progress: Progress) -> None:
+        self._file.mend()
         self._metrics.append(progress.figures)
         if progress.seconds >= self._last_seconds + SECONDS_BETWEEN_POINTS:
             self._write_progress(progress)

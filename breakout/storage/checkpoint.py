@@ -17,7 +17,7 @@ from breakout.storage.spec import AgentSpec, Weights, all_finite, parse_spec
 
 FORMAT_VERSION = 2
 KEPT = 3
-_PATTERN = "step-*.npz"
+_PATTERN = f"step-{'[0-9]' * 13}.npz"  # A file manager's copy has a longer name, and is not ours.
 
 
 @dataclasses.dataclass
@@ -57,7 +57,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with explaining_disk_errors(folder):
         folder.mkdir(exist_ok=True)
-        path = folder / f"step-{checkpoint.state.steps:013}.npz"
+        path = folder / _name(checkpoint)
         with replacing(path) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
     for old in sorted(folder.glob(_PATTERN))[:-KEPT]:
@@ -88,6 +88,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise InputError(f"{path} is damaged ({error}).") from error
 
 
+def _name(checkpoint: Checkpoint) -> str:
+    return f"step-{checkpoint.state.steps:013}.npz"
+
+
 def _from_format_1(old: Checkpoint) -> Checkpoint:
     return old._replace(
         optimizer="kingma_adam" if old.optimizer == "adam" else old.optimizer,
@@ -104,6 +108,8 @@ def read_newest(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
     for path in sorted(folder.glob(_PATTERN), reverse=True):
         try:
             checkpoint = read_checkpoint(path)
+            if _name(checkpoint) != path.name:
+                raise InputError("It is a copy of another.")
         except NewerFormatError:
             raise
         except InputError:

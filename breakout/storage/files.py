@@ -38,7 +38,7 @@ def output_path(path: PathLike, suffixes: tuple[str, ...]) -> Path:
 
 
 @contextlib.contextmanager
-def explaining_disk_errors(path: Path) -> Iterator[None]:
+def explaining_disk_errors(path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

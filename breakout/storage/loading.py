@@ -7,14 +7,13 @@ from pathlib import Path
 from breakout.errors import InputError
 from breakout.games.environments import GivenGame, allow
 from breakout.machine import bundled_path
-from breakout.storage import keras_file
+from breakout.storage import foreign, keras_file
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
 from breakout.storage.spec import AgentSpec, Weights
 from breakout.storage.textbook_file import read_textbook_agent
 
 SHIPPED_AGENT = "models/breakout.keras"
-_FIRST_BYTES = {".keras": b"PK\x03\x04", ".h5": b"\x89HDF"}
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,9 @@ def _open(model: PathLike | None, anti_aliasing: bool | None, like: PathLike | N
             example = seed_folder(path, read_seeds(path)[0][0])
             raise InputError(f"{path} holds a run for each seed. Name one, such as {example}.")
         if not (path / "model.keras").exists():
-            raise InputError(f"{path} holds no model.keras. Give a run folder or a model file.")
+            raise InputError(f"{path} {foreign.what_a_folder_is(path)}")
         path /= "model.keras"
-    _check_kind(path)
-    if path.suffix == ".h5":
+    if _first_bytes(path).startswith(b"\x89HDF"):
         if like is not None:
             raise InputError(f"--like is for a .keras file, and {path} needs none. Leave it out.")
         spec, weights, note = read_textbook_agent(path, anti_aliasing)
@@ -65,19 +63,17 @@ def _open(model: PathLike | None, anti_aliasing: bool | None, like: PathLike | N
     return ModelFile(path, spec)
 
 
-def _check_kind(path: Path) -> None:
+def _first_bytes(path: Path) -> bytes:
+    """Of a file that may be an agent, whatever its name."""
     if not path.is_file():
-        raise InputError(f"There is no model at {path}. Give a .keras or .h5 file or a run folder.")
+        raise InputError(foreign.what_is_missing(path))
     if path.stat().st_size > keras_file.MAX_BYTES:
         raise InputError(f"{path} is over {keras_file.MAX_BYTES:,} bytes, so it is no agent.")
     try:
         with path.open("rb") as file:
-            start = file.read(4)
+            start = file.read(100)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    kind = next((suffix for suffix, mark in _FIRST_BYTES.items() if mark == start), None)
-    if kind is None:
-        what = "is neither a .keras nor an .h5 model" if start else "is empty"
-        raise InputError(f"{path} {what}. If it was downloaded, download the raw file again.")
-    if kind != path.suffix:
-        raise InputError(f"{path} has the content of a {kind} file. Rename it to end in {kind}.")
+    if what := foreign.what_a_file_is(path, start):
+        raise InputError(f"{path} {what}")
+    return start

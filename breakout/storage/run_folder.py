@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,13 @@ from breakout.machine import library_versions
 from breakout.settings import Settings
 from breakout.storage.config_file import format_config
 from breakout.storage.csv_files import EVALUATIONS, MONITOR, read_log
-from breakout.storage.files import PARTIAL_SUFFIX, PathLike, local_path, write_atomically
+from breakout.storage.files import (
+    PARTIAL_SUFFIX,
+    PathLike,
+    explaining_disk_errors,
+    local_path,
+    write_atomically,
+)
 from breakout.storage.seeds_folder import SEEDS, holds_seeds
 
 SUMMARY_FORMAT_VERSION = 1
@@ -27,12 +34,39 @@ _RESULTS += [MONITOR, EVALUATIONS]
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
+        self._move_to(path)
+        self._config_text = b""
+        self._held = contextlib.ExitStack()  # The lock, and a handle on the folder itself.
+
+    def _move_to(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.toml"
         self.model = path / "model.keras"
         self.best = path / "best.keras"
         self.summary = path / "summary.json"
         self.checkpoints = path / "checkpoints"
+
+    def follow(self) -> str | None:
+        """Find the locked folder again if it was renamed, moved or deleted, and say what befell."""
+        if self._is_at(old := self.path):
+            return None
+        places = [Path(f"/proc/self/fd/{self._handle}").resolve(), *old.parent.glob("*")]
+        if found := next(filter(self._is_at, places), None):
+            self._move_to(found)
+            return f"{old} has moved. The run goes on, and is saved, in {found}."
+        with explaining_disk_errors(old):
+            old.parent.mkdir(parents=True, exist_ok=True)
+            self._move_to(_make_new_folder(old))
+        self._lock()
+        if self._config_text:
+            write_atomically(self.config, self._config_text)
+        return f"{old} is gone. The run goes on, and is saved, in a new folder: {self.path}."
+
+    def _is_at(self, path: Path) -> bool:
+        try:
+            return os.path.samestat(path.stat(), self._identity)
+        except OSError:
+            return False
 
     def holds_a_run(self) -> bool:
         """Other programs have a config.toml too, and so do settings written by hand."""
@@ -66,7 +100,8 @@ class RunFolder:
                     path.unlink()
 
     def write_config(self, settings: Settings) -> None:
-        write_atomically(self.config, format_config(settings).encode(errors="replace"))
+        self._config_text = format_config(settings).encode(errors="replace")
+        write_atomically(self.config, self._config_text)
 
     def write_summary(self, **fields: Any) -> None:
         content = {"format_version": SUMMARY_FORMAT_VERSION, **fields}
@@ -75,20 +110,25 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
+        with self._held:
+            self._lock()
+            yield
+
+    def _lock(self) -> None:
         # The operating system holds this lock, and frees it when its process dies.
-        lock = filelock.FileLock(self.path / LOCK, timeout=0)
+        lock = filelock.FileLock(self.path / LOCK, timeout=0, thread_local=False)
         try:
-            lock.acquire()
+            self._held.enter_context(lock)
+            self._identity, self._handle = self.path.stat(), -1
+            if os.name == "posix":  # Windows cannot rename a folder whose files are open.
+                self._handle = os.open(self.path, os.O_RDONLY)
+                self._held.callback(os.close, self._handle)
         except filelock.Timeout as error:
             raise InputError(
                 f"Another process is training in {self.path}. Wait for it, or stop it."
             ) from error
         except OSError as error:
             raise _unwritable(self.path, error) from error
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 @contextlib.contextmanager
@@ -110,7 +150,7 @@ def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]
             except Exception:
                 if not folder.has_trained():  # So that the corrected command is let in.
                     folder.config.unlink(missing_ok=True)
-                    (path / SEEDS).unlink(missing_ok=True)
+                    (folder.path / SEEDS).unlink(missing_ok=True)
                 raise
     finally:
         if run_dir is None and not (folder.config.exists() or holds_seeds(path)):
@@ -130,9 +170,12 @@ def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
 
 def _make_dated_folder(parent: Path, label: str) -> Path:
     label = re.sub(r"[^\w-]+", "_", label).strip("_")[:60]
-    name = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
+    return _make_new_folder(parent / f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}_{label}")
+
+
+def _make_new_folder(wanted: Path) -> Path:
     for attempt in itertools.count(1):
-        path = parent / (name if attempt == 1 else f"{name}-{attempt}")
+        path = wanted if attempt == 1 else wanted.with_name(f"{wanted.name}-{attempt}")
         with contextlib.suppress(FileExistsError):
             path.mkdir()
             break

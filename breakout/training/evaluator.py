@@ -1,7 +1,9 @@
 """Evaluations during a run, in the background and on a copy of the agent."""
 
+import tempfile
 import threading
 from concurrent.futures import CancelledError, Future, wait
+from pathlib import Path
 
 from breakout.agent import Agent
 from breakout.errors import RunError, describe
@@ -19,9 +21,9 @@ CLIP_STEPS = 900  # A minute of play.
 
 class Evaluator:
     def __init__(self, plan: Plan, agent: Agent, saver: Saver, abort: threading.Event) -> None:
-        self._settings, self._folder, self._state = plan.settings, plan.folder, plan.state
+        self._settings, self._state = plan.settings, plan.state
         self._saver, self._abort = saver, abort
-        self.running: Future[EvaluationSummary] | None = None
+        self.running: Future[tuple[EvaluationSummary, bytes]] | None = None
         if self._settings.eval_every:
             self._agent = agent.copy().traced()
 
@@ -39,17 +41,18 @@ class Evaluator:
         """The result of an evaluation that has ended, once its agent is saved."""
         if not (self.running and self.running.done()):
             return None
-        future, self.running = self.running, None
-        if error := future.exception():
+        if error := self.running.exception():
             raise RunError(f"An evaluation failed: {describe(error)}") from error
-        self._saver.save_evaluated(self._agent, future.result())
-        return future.result()
+        result, clip = self.running.result()
+        self._saver.save_evaluated(self._agent, result, clip)
+        self.running = None
+        return result
 
     def wait(self, seconds: float) -> None:
         if self.running:
             wait([self.running], seconds)
 
-    def _evaluate(self, steps: int) -> EvaluationSummary:
+    def _evaluate(self, steps: int) -> tuple[EvaluationSummary, bytes]:
         def stop_with_the_run() -> None:
             if self._abort.is_set():
                 raise CancelledError
@@ -57,13 +60,12 @@ class Evaluator:
         settings = self._settings
         rules = Rules(settings.eval_episodes, settings.seed, idle_steps=settings.idle_steps)
         result = evaluate_under(self._agent, rules, stop_with_the_run)
+        clip = b""
         if settings.eval_video:
             rules = Rules(1, settings.seed, max_steps=CLIP_STEPS)
-            clip = pictures(self._agent, rules, before_step=stop_with_the_run)
-            write_video(
-                clip,
-                self._folder.path / "clips" / f"step-{steps}.mp4",
-                self._agent.spec.steps_per_second,
-            )
+            frames = pictures(self._agent, rules, before_step=stop_with_the_run)
+            with tempfile.TemporaryDirectory() as scratch:  # Only the supervisor writes to the run.
+                path, rate = Path(scratch, "clip.mp4"), self._agent.spec.steps_per_second
+                clip = write_video(frames, path, rate).read_bytes()
         scores = result.mean, result.median, result.max
-        return EvaluationSummary(steps, *scores, len(result.scores), result.truncated)
+        return EvaluationSummary(steps, *scores, len(result.scores), result.truncated), clip

@@ -63,13 +63,13 @@ def start_seeds(
         for seed in seeds:
             RunFolder(seed_folder(parent.path, seed)).refuse_if_taken()
         write_seeds(parent.path, seeds, settings)
-        return _each_seed(parent.path, given, notes, launch)
+        return _each_seed(parent, given, notes, launch)
 
 
 def resume_seeds(
     path: Path, changes: dict[str, Any], given: Given, launch: Launch[Result]
 ) -> list[Result]:
-    with RunFolder(path).locked():
+    with (parent := RunFolder(path)).locked():
         seeds, stored = read_seeds(path)
         settings = Settings(**overlay(stored, changes))
         check_given(settings, given, needs_network=False)
@@ -79,15 +79,18 @@ def resume_seeds(
                 with folder.locked():
                     folder.write_config(Settings(**overlay(read_config(folder.config), changes)))
         write_seeds(path, seeds, settings)
-        return _each_seed(path, given, [], launch)
+        return _each_seed(parent, given, [], launch)
 
 
-def _each_seed(path: Path, given: Given, notes: list[str], launch: Launch[Result]) -> list[Result]:
+def _each_seed(
+    parent: RunFolder, given: Given, notes: list[str], launch: Launch[Result]
+) -> list[Result]:
     """Train the unfinished seeds, one after another, since each can use all the CPUs."""
-    (seeds, stored), results = read_seeds(path), []
+    (seeds, stored), results = read_seeds(parent.path), []
     try:
         for seed in seeds:
-            folder = RunFolder(seed_folder(path, seed))
+            parent.follow()
+            folder = RunFolder(seed_folder(parent.path, seed))
             if not folder.holds_a_run():
                 results.append(
                     start(Settings(**stored, seed=seed), folder.path, given, notes, launch)
@@ -95,7 +98,8 @@ def _each_seed(path: Path, given: Given, notes: list[str], launch: Launch[Result
             elif not _is_finished(folder):
                 results.append(resume(folder.path, {}, given, launch))
     except Interrupted as signal:
-        signal.run_dir = signal.run_dir.parent if signal.run_dir else path
+        parent.follow()
+        signal.run_dir = parent.path
         raise
     return results
 

@@ -9,6 +9,7 @@ from breakout.errors import InputError
 from breakout.reports.events import EvaluationSummary
 from breakout.runtime import keras
 from breakout.storage.checkpoint import Checkpoint, write_checkpoint
+from breakout.storage.files import output_path, write_atomically
 from breakout.storage.keras_file import read_description
 from breakout.storage.spec import Weights
 from breakout.training.plan import Plan
@@ -53,7 +54,10 @@ class Saver:
         if is_best:
             self._copy.save(self._folder.best, state.steps, score)
 
-    def save_evaluated(self, agent: Agent, result: EvaluationSummary) -> None:
+    def save_evaluated(self, agent: Agent, result: EvaluationSummary, clip: bytes) -> None:
+        if clip:
+            path = self._folder.path / "clips" / f"step-{result.steps}.mp4"
+            write_atomically(output_path(path, (".mp4",)), clip)
         if not self._state.evaluated_at or self._beats_best(result.mean):
             agent.save(self._folder.best, result.steps, result.mean)
             self._state.best_score = result.mean

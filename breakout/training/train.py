@@ -4,14 +4,15 @@ import contextlib
 import functools
 import queue
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from breakout.a3c.lookahead import updates_ahead
 from breakout.a3c.shared_model import SharedModel
 from breakout.a3c.synchronous import SynchronousModel
 from breakout.a3c.worker import Worker
-from breakout.errors import DivergedError, Interrupted
+from breakout.errors import DivergedError, InputError, Interrupted, RunError
 from breakout.machine import code_version, usable_cpus
 from breakout.reports.csv_logs import CsvLogs
 from breakout.reports.events import Callback, Listener, Progress
@@ -28,6 +29,7 @@ from breakout.training.setup import Setup, action_random
 if TYPE_CHECKING:
     from breakout.training.cluster.driver import Driver
 
+T = TypeVar("T")
 TICK_SECONDS = 0.2
 GRACE_SECONDS = 1.5  # For workers to finish a step once told to stop.
 
@@ -48,6 +50,7 @@ class Trainer:
         self._warnings: queue.SimpleQueue[str] = queue.SimpleQueue()
         self.warn = self._warnings.put  # From any thread.
         self._signal: int | None = None
+        self.has_saved = False
 
         self.agent = first_agent(plan, setup)
         self.settings = replace(self.settings, reward_scale=self.agent.spec.reward_scale)
@@ -87,16 +90,17 @@ class Trainer:
     def run(self) -> Progress:
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._counters.abort.set)
+            self._follow_folder()
             graph = self._learner.phases[0].concrete.graph.as_graph_def().SerializeToString()
             for log in (
-                CsvLogs(self._folder.path, self.settings.game, self._state.steps),
-                TensorBoard(self._folder.path, self.settings, self._state, graph),
+                CsvLogs(self._folder, self.settings.game, self._state.steps),
+                TensorBoard(self._folder, self.settings, self._state, graph),
             ):
                 self._listeners.append(cleanup.enter_context(contextlib.closing(log)))
             self._state.launches += 1
             if (code := code_version()) not in self._state.trained_with:
                 self._state.trained_with.append(code)
-            self.saver.save_checkpoint()  # So that no later launch plays these seeds again.
+            self._store(self.saver.save_checkpoint)  # No later launch may play these seeds again.
             self.model.lock.take_shares(1)  # Start-up is not counted.
             takes_turns = self.settings.recipe.one_game and not self._driver
             turns = Turns(usable_cpus()) if takes_turns else None
@@ -108,7 +112,7 @@ class Trainer:
             self._evaluator.wait(GRACE_SECONDS / 3)
             if isinstance(failure, DivergedError):
                 raise failure  # The last checkpoint is sound, and these weights may not be.
-            progress = self._save()
+            progress = self._store(self._save)
         if failure:
             raise failure
         if self._signal:
@@ -124,7 +128,7 @@ class Trainer:
                 return failure
             progress = self._announce()
             try:
-                if evaluation := self._evaluator.collect():
+                if evaluation := self._store(self._evaluator.collect):
                     self._tell("on_evaluation", evaluation)
                 answer = self._callback(progress) if self._callback else None
             except Exception as error:
@@ -138,10 +142,25 @@ class Trainer:
                 self._evaluator.wait(TICK_SECONDS)
             if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 saved_at = time.monotonic()
-                self._save()
+                self._store(self._save)
         return None
 
+    def _store(self, write: Callable[[], T]) -> T:
+        """Write to the run's folder, and again if someone moved that just then."""
+        try:
+            return write()
+        except (RunError, InputError):
+            if not self._follow_folder():
+                raise
+            return write()
+
+    def _follow_folder(self) -> bool:
+        if news := self._folder.follow():
+            self._tell("on_warning", news)
+        return bool(news)
+
     def _announce(self) -> Progress:
+        self._follow_folder()
         while not self._warnings.empty():
             self._tell("on_warning", self._warnings.get())
         for episode in self._counters.collect():
@@ -163,6 +182,7 @@ class Trainer:
             actors=len(self._jobs) if self._driver else 0,
             trained_with=self._state.trained_with,
         )
+        self.has_saved = True
         return progress
 
     def _tell(self, event: str, news: object) -> None:
