@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 # Keeps the pins that still fit. To move them all forward: make pins ARGS=--upgrade
 pins: .venv/installed-dev
 	$(COMPILE) $(ARGS) -o requirements.txt
-	$(COMPILE) $(ARGS) --all-extras -c requirements.txt -o tests/requirements.txt
+	$(COMPILE) $(ARGS) --extra dev --extra ray -c requirements.txt -o tests/requirements.txt
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from breakout.reports.events import Progress
     from breakout.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Agent", "Evaluation", "InputError", "Progress", "RunError", "Settings"]
 __all__ += ["TrainingResult", "evaluate", "load_agent", "record", "resume", "train"]
 __all__ += ["Comparison", "compare", "plot"]

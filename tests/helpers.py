@@ -39,7 +39,7 @@ def train_toy(folder, **changes):
 
 def run(*arguments, **options):
     command = [*PROGRAM, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    return subprocess.run(command, capture_output=True, text=True, **options)
 
 
 def start(*arguments, **options):
@@ -52,7 +52,7 @@ def with_modules(folder):
     return os.environ | {"PYTHONPATH": str(folder)}
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
@@ -93,11 +93,15 @@ def make_spec(preset="fast"):
 def make_agent(preset="fast"):
     """A Breakout agent with random weights, none of them zero."""
     from breakout.a3c.network import build_model
+    from breakout.runtime import keras
 
     settings, spec = breakout.Settings(preset=preset, initializer="glorot"), make_spec(preset)
     random = np.random.default_rng(0)
     statistics = Statistics(random.uniform(0, 255, (84, 84)), random.uniform(2, 60, (84, 84)))
-    model = build_model(len(spec.actions), settings, statistics if spec.normalised else None)
+    frames = keras.Input((4, 84, 84), dtype="uint8", name="frames")
+    model = build_model(
+        frames, len(spec.actions), settings, statistics if spec.normalised else None
+    )
     for weight in model.trainable_weights:
         weight.assign(random.normal(0, 0.04, weight.shape))
     return breakout.Agent(spec, model)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from breakout.errors import InputError, UnnamedCodeError
 from breakout.game_names import resolve_game
-from breakout.games.environments import GivenGame, allow, check_allowed
+from breakout.games.environments import GivenGame, allow, make_environment
 from breakout.games.spec import GameSpec
 from breakout.settings import Settings, overlay
 from breakout.storage.checkpoint import Checkpoint, RunState
@@ -52,9 +52,10 @@ def check_given(settings: Settings, given: Given, needs_network: bool) -> None:
     if needs_network and settings.network and not (settings.init_from or given.network):
         cause = f"These settings name the network {settings.network}"
         raise UnnamedCodeError(cause, "network", settings.network)
-    check_allowed(allow(game_spec(settings), given.game))
     if isinstance(given.game, str) and not settings.game.startswith("<"):
         _check_same_game(settings.game, resolve_game(given.game)[0], "This run")
+    if (game := allow(game_spec(settings), given.game)).pipeline == "gymnasium":
+        make_environment(game).close()  # To refuse its spaces before the wait for TensorFlow.
 
 
 def _check_same_game(trained: str, wanted: str, source: object) -> None:

@@ -19,6 +19,21 @@ MISTAKES = {
     "--game brekout": "Did you mean breakout?",
     "--game combat": "two players",
     "--stesp 5": "--steps",
+    "--env Pong-v4": "Here that is --game.",
+    "--gamma=0.9": "Here that is --discount.",
+    "--ent_coef 0": "Here that is --entropy-weight.",
+    "--num-steps 5": "Here that is --t-max.",
+    "--t_max 5": "Write it as --t-max.",
+    "--clip-coef 0.1": "Unknown flag --clip-coef. See --help.",
+    "eval --deterministic": "Here that is --greedy.",
+    "--game Breakout-ram-v4": "RAM observations",
+    "--game Breakout-v2": "Use breakout, or breakout-v5",
+    "--game Brekout-v4": "Did you mean breakout?",
+    "--game Pendulum-v1": "continuous actions",
+    "--game CartPole-v1 --sticky 0.2": "Only Atari",
+    "--seeds 0,0": "different whole numbers",
+    "--seeds 0,1 --seed 3": "not both",
+    "--preset a2c --ray local": "threads alone",
     "--as-printed": "Add --preset textbook",
     "--preset textbook --game pong": "plays only Breakout",
     "--preset paper --envs-per-thread 4": "one game per thread",
@@ -86,6 +101,7 @@ def test_with_nothing_installed_the_install_line_is_given():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
+    assert "click is not installed" in line
     assert "pip install -r" in line
 
 
@@ -103,6 +119,7 @@ def test_a_package_that_breaks_as_it_loads(tmp_path):
     done = run(*TOY_FLAGS, env=with_modules(tmp_path), cwd=tmp_path)
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
+    assert "tensorflow is installed, but failed as it loaded" in line
     assert "size changed" in line
     assert "pip install -r" in line
     assert not list((tmp_path / "runs").iterdir())

@@ -55,7 +55,7 @@ def test_train_open_with_plain_keras_evaluate_and_record(tmp_path, capsys):
     assert main(["play", str(folder), "--max-steps", "3"]) == 0
 
 
-def test_the_wheel_plays_the_shipped_agent_away_from_the_checkout(tmp_path):
+def test_the_wheel_works_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
@@ -66,6 +66,10 @@ def test_the_wheel_plays_the_shipped_agent_away_from_the_checkout(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert str(tmp_path / "site") in done.stdout
+    for words in ("--game=CartPole-v1 --steps=2k --run-dir=run", "plot --published"):
+        subprocess.run([*command[:3], *words.split()], cwd=tmp_path, env=env, check=True)
+    assert summary(tmp_path / "run")["trained_with"][0]["commit"] is None
+    assert (tmp_path / "curves.png").exists()
 
 
 def test_doctor(capsys):

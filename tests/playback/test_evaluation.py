@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 import breakout
+from breakout.games import numbered
 from breakout.games.batch import Games, Limits
-from breakout.playback.evaluation import confidence_interval
 from breakout.playback.game import Game
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
+from breakout.reports.comparison import confidence_interval
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
 from breakout.training.plan import game_spec
@@ -47,12 +48,14 @@ def test_an_agent_that_never_serves_is_cut_off():
     assert "no reward" not in unlimited.protocol
 
 
-def test_a_model_is_played_on_the_frames_of_its_training(tmp_path):
+def test_a_model_is_played_on_the_frames_of_its_training(tmp_path, monkeypatch):
     settings = {"preset": "paper", "game": "ALE/Pong-v5", "crop": True, "envs_per_thread": 1}
     train_toy(tmp_path, steps=1, threads=1, **settings)
     agent = breakout.load_agent(tmp_path)
+    seeds = []
+    monkeypatch.setattr(numbered, "Games", lambda *given: seeds.append(given[1]) or Games(*given))
     game = Game(agent, Rules(1), 0, with_screen=True)
-    training = Games(game_spec(breakout.Settings(**settings)), game.seeds, Limits(999, 0))
+    training = Games(game_spec(breakout.Settings(**settings)), seeds[0], Limits(999, 0))
     for action in np.random.default_rng(0).integers(6, size=(60, 1)):
         np.testing.assert_array_equal(game.batch.frames, training.frames)
         game.batch.step(action)
@@ -81,6 +84,7 @@ def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
         "breakout.games.textbook.AtariVectorEnv", lambda *_, **__: None
     )  # Thirty would take seconds.
     agent = make_agent("textbook")
+    monkeypatch.setattr(TextbookPipeline, "frames", np.zeros((1, 4, 84, 84)), raising=False)
     for number in range(30):
         Game(agent, Rules(30, seed=7), number)
     assert sorted(starts) == list(range(1, 31))

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from breakout import InputError, Progress
+from breakout import InputError, Progress, plot
 from breakout.cli import main
 from breakout.reports.console import Console
-from breakout.reports.plots import draw_runs, read_curve
+from breakout.reports.groups import read_curve
 from breakout.storage.csv_files import read_log
 from tests.helpers import scalars, summary
 
@@ -60,7 +60,7 @@ def write_run(folder, score, config):
 
 def test_seeds_of_one_setting_are_a_mean_with_a_band(tmp_path):
     runs = {"a": (10, "t_max=5\nseed=1"), "b": (30, "t_max=5\nseed=2"), "c": (7, "t_max=9")}
-    (axes,) = draw_runs([write_run(tmp_path / name, *run) for name, run in runs.items()]).axes
+    (axes,) = plot([write_run(tmp_path / name, *run) for name, run in runs.items()]).axes
     lines = {line.get_label(): set(line.get_ydata()) for line in axes.lines}
     assert lines["breakout fast, t_max=5, 2 seeds"] == {20}
     assert lines["breakout fast, t_max=9"] == {7}
@@ -75,6 +75,15 @@ def test_plotting_a_real_run(finished_run, tmp_path):
     assert read_curve(finished_run).scores[-1] == pytest.approx(
         summary(finished_run)["mean_score_100"]
     )
+
+
+def test_a_long_run_says_once_how_long_it_will_take(capsys):
+    console = Console()
+    for seconds in (1, 19, 22, 50):
+        console.on_progress(Progress(9, seconds, 9, 1, 9, 650 + seconds, 0, 30_000, 0, {}))
+    console.close()
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if "budget" in line]
+    assert line.startswith("At 672 steps a second, the budget takes about 8.3 hours")
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -73,14 +73,14 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):
         open_model(tmp_path / "big.keras")
 
 
-def test_names_that_mislead(good, tmp_path):
-    (tmp_path / "agent.h5").write_bytes(good.read_bytes())
+def test_names_that_mislead(tmp_path):
+    (tmp_path / "pointer.keras").write_text("version https://git-lfs.github.com/spec/v1")
     (tmp_path / "page.keras").write_text("<html>Not found</html>")
     with (tmp_path / "huge.keras").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
     for name, message in {
-        "agent.h5": "Rename it to end in .keras",
-        "page.keras": "neither",
+        "pointer.keras": "LFS pointer.*Download",
+        "page.keras": "web page.*Download",
         "huge.keras": "over 100,000,000 bytes",
         "absent.keras": "no model at",
         ".": "holds no model.keras",

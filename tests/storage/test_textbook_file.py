@@ -65,7 +65,7 @@ def test_other_files_are_named(tmp_path, shapes, message):
 
 def test_hdf5_without_weights(tmp_path):
     h5py.File(tmp_path / "x.h5", "w").close()
-    with pytest.raises(breakout.InputError, match="no Keras 2 weights"):
+    with pytest.raises(breakout.InputError, match="no Keras weights"):
         open_model(tmp_path / "x.h5")
 
 

@@ -44,6 +44,10 @@ def swish_of_ours(x):
     return x * keras.ops.sigmoid(x)
 
 
+def frames():
+    return keras.Input((4, 84, 84), dtype="uint8")
+
+
 def after_pooling(make_layer):
     return lambda x: make_layer()(layers.GlobalAveragePooling2D()(x))
 
@@ -71,7 +75,7 @@ def after_pooling(make_layer):
 )
 def test_a_network_that_cannot_work_is_refused_with_the_cause(network, message):
     with pytest.raises(InputError, match=message):
-        check_trainable(new_model(2, Settings(), None, network))
+        check_trainable(new_model(frames(), 2, Settings(), None, network))
 
 
 def test_a_refused_network_leaves_the_folder_free_and_a_function_is_taken(tmp_path):
@@ -89,16 +93,16 @@ def test_a_refused_network_leaves_the_folder_free_and_a_function_is_taken(tmp_pa
 
 @pytest.mark.parametrize(("name", "convolutions"), [("nature", 3), ("impala", 15)])
 def test_the_example_networks(name, convolutions):
-    model = new_model(4, Settings(), None, f"{ROOT}/examples/networks.py:{name}")
+    model = new_model(frames(), 4, Settings(), None, f"{ROOT}/examples/networks.py:{name}")
     check_trainable(model)
     assert sum(isinstance(layer, layers.Conv2D) for layer in model.layers) == convolutions
 
 
 def test_an_agent_fine_tuned_in_plain_keras_comes_back(finished_run, tmp_path, capsys):
-    model, frames = keras.models.load_model(finished_run / "model.keras"), random_frames(4)
-    before = model(frames)[1].numpy()
+    model, batch = keras.models.load_model(finished_run / "model.keras"), random_frames(4)
+    before = model(batch)[1].numpy()
     model.compile("sgd", ["mse", lambda wanted, value: keras.ops.abs(wanted - value)])
-    model.train_on_batch(frames, [np.zeros((4, 2)), before + 5])
+    model.train_on_batch(batch, [np.zeros((4, 2)), before + 5])
     tuned, out = str(tmp_path / "tuned.keras"), str(tmp_path / "agent.keras")
     model.save(tuned)
 
@@ -109,7 +113,7 @@ def test_an_agent_fine_tuned_in_plain_keras_comes_back(finished_run, tmp_path, c
     )
     assert "must take" in capsys.readouterr().err
     assert main(["convert", tuned, "--like", str(finished_run), "--out", out]) == 0
-    values = breakout.load_agent(out).decide(frames).values
+    values = breakout.load_agent(out).decide(batch).values
     assert np.abs(values - before[:, 0]).min() > 0.01
-    np.testing.assert_allclose(values, model(frames)[1][:, 0], rtol=1e-4)
+    np.testing.assert_allclose(values, model(batch)[1][:, 0], rtol=1e-4)
     assert breakout.evaluate(out, episodes=1).lengths == [10]

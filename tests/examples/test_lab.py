@@ -1,0 +1,35 @@
+import nbformat
+from jupyter_client.manager import start_new_kernel
+from nbclient import NotebookClient
+
+from tests.helpers import ROOT, TOY, has_saved_steps, monitor, wait_until
+
+
+def test_the_notebook_runs_and_an_interrupt_saves(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_SIZE", "0.01")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.read(ROOT / "examples/lab.ipynb", 4)
+    manager, client = start_new_kernel(cwd=tmp_path, startup_timeout=300)
+    try:
+        NotebookClient(notebook, km=manager, timeout=None).execute()
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        shown = [output.data for output in outputs if "data" in output]
+        assert sum("<video" in data.get("text/html", "") for data in shown) == 2
+        assert sum("image/png" in data for data in shown) >= 2
+        assert any("entropy_weight=0.3" in data.get("text/markdown", "") for data in shown)
+        text = "".join(output.get("text", "") for output in outputs)
+        assert "mean score" in text
+        assert "\x1b[" not in text
+        assert not [output for output in outputs if output.get("name") == "stderr"]
+
+        run = tmp_path / "interrupted"
+        request = client.execute(f"breakout.train(run_dir='interrupted', **{TOY})")
+        wait_until(lambda: (run / "monitor.csv").exists() and monitor(run))
+        manager.interrupt_kernel()
+        while (reply := client.get_shell_msg())["parent_header"]["msg_id"] != request:
+            pass
+        assert reply["content"]["ename"] == "Interrupted"
+        assert has_saved_steps(run)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
