@@ -1,3 +1,4 @@
+import functools
 import json
 import sys
 
@@ -21,7 +22,7 @@ QUICK = {"verbose": False, "threads": 2, "eval_every": 0}
 
 
 class Awkward(gymnasium.Env):
-    """Ten rounds of naming a side, in huge float64 numbers. Chance scores 5,000; the best, 10,000."""
+    """Ten rounds of naming a side, in huge float64 numbers. Chance scores 5,000 of 10,000."""
 
     observation_space = spaces.Box(-np.inf, np.inf, (3,), np.float64)
     action_space = spaces.Discrete(2, start=-7)
@@ -135,7 +136,7 @@ def test_a_module_is_imported_only_when_the_command_names_it(tmp_path, monkeypat
         (with_spaces(spaces.Sequence(spaces.Discrete(2))), "Sequence space"),
         (with_spaces(spaces.Dict(view=spaces.Box(0, 1, (9, 9, 3)))), "picture of"),
         (lambda: gymnasium.make_vec("CartPole-v1"), "must make one gymnasium.Env"),
-        (lambda one=[Awkward()]: one[0], "new environment at each call"),
+        (functools.cache(lambda: Awkward()), "new environment at each call"),
     ],
 )
 def test_what_cannot_be_taken_is_refused_by_name(game, message):
