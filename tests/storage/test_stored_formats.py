@@ -66,3 +66,25 @@ def test_an_agent_is_made_from_a_spec_and_weights(shipped, finished_run):
     for agent in (shipped, breakout.load_agent(finished_run)):
         twin = breakout.Agent(agent.spec, agent.get_weights())
         np.testing.assert_equal(twin.decide(random_frames(2)), agent.decide(random_frames(2)))
+
+
+@pytest.mark.parametrize(
+    ("name", "frames"),
+    [
+        ("own_network", random_frames(2)),
+        ("seeds/seed-0", np.random.default_rng(0).normal(0, 0.1, (2, 4))),
+    ],
+)
+def test_format_2_answers_as_it_did_and_resumes(name, frames, tmp_path):
+    sample = shutil.copytree(DATA / "format_2", tmp_path / "sample")
+    expected = json.loads((sample / "expected_values.json").read_text())[name]
+    values = breakout.load_agent(sample / name).decide(frames).values
+    np.testing.assert_allclose(values, expected, atol=1e-4)
+
+    top, games = sample / name.partition("/")[0], monitor(sample / name)
+    breakout.resume(top, steps=352, verbose=False)
+    assert monitor(sample / name)[: len(games)] == games
+    checkpoints = [read_newest(path, pytest.fail) for path in top.rglob("checkpoints")]
+    assert len(checkpoints) == (2 if "seed" in name else 1)
+    # Four updates for each rollout of 16 steps, the stored ones included.
+    assert {(c.state.steps, int(c.optimizer_state["0/count"])) for c in checkpoints} == {(352, 88)}
