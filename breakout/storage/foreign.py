@@ -3,6 +3,8 @@
 import zipfile
 from pathlib import Path
 
+from breakout.storage.keras_file import MEMBER
+
 _CANNOT = "whose networks cannot be played here. Give a .keras agent or the chapter's .h5 file."
 _TENSORFLOW_CHECKPOINT = (
     f"is a TensorFlow checkpoint, as the book's second edition saves, {_CANNOT}"
@@ -47,7 +49,8 @@ def what_a_file_is(path: Path, start: bytes) -> str | None:
     for member, answer in _BY_MEMBER.items():
         if member in (Path(name).name for name in members):
             return answer
-    if "config.json" in members or (start.startswith(b"PK") and not members and suffix == ".keras"):
+    damaged = start.startswith(b"PK") and not members and suffix == ".keras"
+    if damaged or {"config.json", MEMBER} & set(members):
         return None
     if suffix in _BY_SUFFIX:
         return f"is a file of {_BY_SUFFIX[suffix]}, {_CANNOT}"
