@@ -72,7 +72,10 @@ def place(stack: traceback.StackSummary) -> str:
 def check_format_version(found: object, supported: int, source: object) -> None:
     """Refuse a stored file whose format this version cannot read."""
     if type(found) is not int or found < 1:
-        raise InputError(f"{source} has no valid format_version; this version reads {supported}.")
+        raise InputError(
+            f"{source} has the format_version {found!r}, and needs a whole number "
+            f"without quotes, such as {supported}."
+        )
     if found > supported:
         raise NewerFormatError(
             f"{source} has format version {found}, and this version reads up to {supported}. "
