@@ -119,5 +119,6 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--game", default="toy_match")
     parser.add_argument("--seed", type=int, default=0)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the runs would ignore it too.
     with tempfile.TemporaryDirectory() as scratch:
         main(**vars(parser.parse_args()), folder=Path(scratch))

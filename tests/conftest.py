@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,11 @@ import breakout
 from tests.helpers import train_toy
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+
+# Tests started under nohup, or in the background, must not hand ignored signals on to their runs.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "quick",

@@ -28,7 +28,7 @@ def prepare(
         x = layers.Rescaling(1 / 255)(x)
     if atari and statistics:  # Three differences, which show motion, and the newest frame.
         a, b, c, d = ops.unstack(x, axis=1)
-        return ops.stack([b - a, c - b, d - c, d], axis=-1)
+        x = ops.stack([b - a, c - b, d - c, d], axis=1)
     if not axes:
         return layers.Flatten()(x)
 

@@ -1,5 +1,5 @@
 import nbformat
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import KernelManager
 from nbclient import NotebookClient
 
 from tests.helpers import ROOT, TOY, has_saved_steps, monitor, wait_until
@@ -9,9 +9,11 @@ def test_the_notebook_runs_and_an_interrupt_saves(tmp_path, monkeypatch):
     monkeypatch.setenv("LAB_SIZE", "0.01")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "examples/lab.ipynb", 4)
-    manager, client = start_new_kernel(cwd=tmp_path, startup_timeout=300)
+    manager = KernelManager()
+    runner = NotebookClient(notebook, km=manager, timeout=None, startup_timeout=300)
     try:
-        NotebookClient(notebook, km=manager, timeout=None).execute()
+        runner.execute(cwd=tmp_path)
+        client = runner.kc  # A second client would share its identity, and lose messages.
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         shown = [output.data for output in outputs if "data" in output]
         assert sum("<video" in data.get("text/html", "") for data in shown) == 2
@@ -31,5 +33,5 @@ def test_the_notebook_runs_and_an_interrupt_saves(tmp_path, monkeypatch):
         assert reply["content"]["ename"] == "Interrupted"
         assert has_saved_steps(run)
     finally:
-        client.stop_channels()
+        runner.kc.stop_channels()
         manager.shutdown_kernel(now=True)
