@@ -46,8 +46,9 @@ with _without_banners(), contextlib.ExitStack() as _afterwards:
     if gc.isenabled():  # The import makes much that lasts, and searching it for garbage is slow.
         gc.disable()
         _afterwards.callback(gc.enable)
+        _afterwards.callback(gc.freeze)
+    import tensorflow as tf  # isort: skip  # First, or Keras is blamed if this fails to load.
     import keras
-    import tensorflow as tf
 
     _GPUS = tf.config.list_physical_devices("GPU")
 

@@ -56,9 +56,8 @@ def make_environment(spec: GameSpec) -> Env:
     check_allowed(spec)
     try:
         env = spec.make() if spec.make else _make_by_id(spec.game, None)
-    except gymnasium.error.NameNotFound as error:
-        hint = "" if ":" in spec.game else " For your own, use --game MODULE:ID."
-        raise InputError(f"Unknown game {spec.game!r}.{suggest_game(spec.game)}{hint}") from error
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(f"Cannot make {spec.game}: {describe(error)}") from error
     if not isinstance(env, gymnasium.Env):
@@ -93,4 +92,8 @@ def _unfit_part(space: gymnasium.Space[Any]) -> str | None:
 def _make_by_id(game: str, folder: str | None) -> Env:
     if ":" in game and folder and folder not in sys.path:
         sys.path.append(folder)  # Where the command was typed, as for `python -m`.
-    return gymnasium.make(game, disable_env_checker=True)
+    try:
+        return gymnasium.make(game, disable_env_checker=True)
+    except gymnasium.error.NameNotFound as error:
+        hint = "" if ":" in game else " For your own, use --game MODULE:ID."
+        raise InputError(f"Unknown game {game!r}.{suggest_game(game)}{hint}") from error
