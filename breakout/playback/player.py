@@ -39,7 +39,7 @@ def pictures(
             if ended := step.results:
                 on_game(ended[0])
                 score = ended[0].score
-            values.append(float(decision.values[0]))
+            values.append(float(decision.values[0]) / agent.spec.reward_scale)
             policy, action = np.exp(decision.log_policy[0]), int(step.actions[0])
             moment = Moment(
                 screen, _as_seen(frames[0], agent), policy, action, list(values), score, heat

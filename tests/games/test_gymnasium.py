@@ -13,6 +13,8 @@ from breakout.cli import main
 from breakout.games.batch import Games, Limits
 from breakout.games.environments import allow
 from breakout.games.spec import GameSpec, Statistics
+from breakout.playback import player
+from breakout.playback.rules import Rules
 from breakout.runtime import keras
 from breakout.training.build import new_model
 from tests.helpers import summary
@@ -76,6 +78,16 @@ def test_the_defaults_learn_an_awkward_environment_from_a_function(tmp_path):
     assert 1e-4 < agent.spec.reward_scale < 1e-3
     with pytest.raises(InputError, match="actions and observations"):
         breakout.resume(tmp_path, game=with_spaces(actions=spaces.Discrete(3)), verbose=False)
+
+
+def test_the_panel_shows_values_in_the_environments_own_rewards(tmp_path, monkeypatch):
+    breakout.train(game="CartPole-v1", steps=1, reward_scale=0.25, run_dir=tmp_path, **QUICK)
+    agent = breakout.load_agent(tmp_path)
+    monkeypatch.setattr(player, "draw", lambda moment, *_: moment)
+    (moment,) = player.pictures(agent, Rules(1, max_steps=1))
+    value = agent.decide(agent.make_env().reset(seed=0)[0][None]).values[0]
+    assert moment.values == [pytest.approx(4 * value)]
+    assert value
 
 
 def test_truncation_is_not_termination():
