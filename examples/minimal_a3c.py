@@ -1,6 +1,6 @@
 """The whole of A3C (Mnih et al., 2016, algorithm S3) on one page.
 
-    python examples/minimal_a3c.py                      # CartPole, in a few minutes
+    python examples/minimal_a3c.py                      # CartPole, for a minute or two
     python examples/minimal_a3c.py ALE/Breakout-v5 20000000
 
 Its update is that of `run_a3c.py --preset paper`, which adds speed, saving and logs.
@@ -20,7 +20,7 @@ import tensorflow as tf
 from skimage.transform import resize
 
 THREADS, T_MAX = 8, 5
-DISCOUNT, LEARNING_RATE, ENTROPY_WEIGHT, MAX_GRADIENT_NORM = 0.99, 7e-4, 0.01, 40.0
+DISCOUNT, ENTROPY_WEIGHT, MAX_GRADIENT_NORM = 0.99, 0.01, 40.0
 Env = gym.Env[Any, Any]
 
 
@@ -49,7 +49,9 @@ class A3C:
     def __init__(self, shape: tuple[int, ...], actions: int) -> None:
         self.model = build_model(shape, actions)
         self.variables = self.model.trainable_variables
-        self.optimizer = keras.optimizers.RMSprop(LEARNING_RATE, rho=0.99, epsilon=0.1)
+        # CartPole pays at every step. Unscaled, the critic's errors would swamp the policy's.
+        self.reward_scale, rate = (1.0, 7e-4) if len(shape) == 3 else (0.1, 3e-3)
+        self.optimizer = keras.optimizers.RMSprop(rate, rho=0.99, epsilon=0.1)
         self.optimizer.build(self.variables)
         self.lock = threading.Lock()  # Nobody reads the weights while they are half updated.
         self.steps, self.scores = 0, list[float]()
@@ -90,7 +92,8 @@ class A3C:
         future = 0.0 if ended else float(self.predict_with(weights, states[-1:])[1][0, 0])
         returns = np.zeros(len(rewards), np.float32)
         for t in reversed(range(len(rewards))):
-            returns[t] = future = np.clip(rewards[t], -1, 1) + DISCOUNT * future
+            reward = self.reward_scale * np.clip(rewards[t], -1, 1)
+            returns[t] = future = reward + DISCOUNT * future
         # The slow part holds no lock. Others update meanwhile, which makes A3C asynchronous.
         gradients = self.gradients(weights, states[:-1], np.array(actions, np.int32), returns)
         with self.lock:
@@ -132,4 +135,4 @@ def train(make: Callable[[], Any], budget: int) -> A3C:
 
 if __name__ == "__main__":
     name = sys.argv[1] if len(sys.argv) > 1 else "CartPole-v1"
-    train(lambda: make_env(name), int(sys.argv[2]) if len(sys.argv) > 2 else 150_000)
+    train(lambda: make_env(name), int(sys.argv[2]) if len(sys.argv) > 2 else 60_000)

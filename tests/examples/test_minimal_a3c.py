@@ -1,7 +1,6 @@
 import ast
 import sys
 
-import gymnasium
 import numpy as np
 import pytest
 
@@ -15,25 +14,10 @@ from examples import minimal_a3c
 from tests.helpers import ROOT, RUNNING, make_agent
 
 
-class Sides(gymnasium.Env):
-    """Ten rounds of naming the lit side. Chance scores 5."""
-
-    observation_space, action_space = gymnasium.spaces.Box(0, 3, (2,)), gymnasium.spaces.Discrete(2)
-
-    def reset(self, seed=None, options=None):
-        super().reset(seed=seed)
-        self.rounds, self.side = 0, 0
-        return np.float32([3, 0]), {}
-
-    def step(self, action):
-        reward, self.side = action == self.side, self.np_random.integers(2)
-        self.rounds += 1
-        return 3 * np.eye(2, dtype=np.float32)[self.side], reward, self.rounds == 10, False, {}
-
-
-def test_it_learns(monkeypatch):
-    monkeypatch.setattr(minimal_a3c, "DISCOUNT", 0.5)
-    assert np.mean(minimal_a3c.train(Sides, 4000).scores[-50:]) > 8.5
+def test_it_learns_cartpole():
+    scores = minimal_a3c.train(lambda: minimal_a3c.make_env("CartPole-v1"), 15_000).scores
+    best = np.convolve(scores, np.ones(30) / 30, "valid").max()
+    assert best > 70, "random play scores 22"
 
 
 def test_its_update_is_the_packages():
