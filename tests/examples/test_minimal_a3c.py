@@ -44,7 +44,7 @@ def test_its_breakout_gives_what_its_network_takes():
     env = minimal_a3c.make_env("ALE/Breakout-v5")
     state, _ = env.reset(seed=0)
     assert state.max() == pytest.approx(0.6, abs=0.1)
-    model = minimal_a3c.build_model(env.observation_space.shape, env.action_space.n)
+    model = minimal_a3c.build_model(env.observation_space.shape, int(env.action_space.n))
     assert keras.ops.shape(model(state[None])[0]) == (1, 4)
 
 

@@ -97,7 +97,7 @@ def test_a_folder_that_is_renamed_moved_and_deleted_loses_nothing(tmp_path):
             lambda: second.rename(third),
             lambda: shutil.rmtree(third),
         )
-    assert [str(w.message).split()[-1] for w in warnings] == [
+    assert [str(w.message).split()[-1] for w in warnings if w.category is UserWarning] == [
         f"{p}." for p in (second, third, third)
     ]
     assert result.model_path == third / "model.keras"
