@@ -15,7 +15,10 @@ def nature(x: KerasTensor) -> KerasTensor:
 
 
 def impala(x: KerasTensor) -> KerasTensor:
-    """IMPALA's ResNet of 15 convolutions (Espeholt et al., 2018). It is slow on a CPU."""
+    """IMPALA's ResNet of 15 convolutions (Espeholt et al., 2018). It is slow on a CPU.
+
+    TensorFlow logs "remapper failed" for it: one of its optimisations is skipped, and no more.
+    """
     for filters in (16, 32, 32):
         x = layers.Conv2D(filters, 3, padding="same")(x)
         x = layers.MaxPooling2D(3, strides=2, padding="same")(x)
