@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 
 from breakout.a3c.shared_model import SharedModel
 from breakout.agent import Agent
@@ -21,7 +22,6 @@ class Saver:
     def __init__(self, plan: Plan, agent: Agent, model: SharedModel) -> None:
         self._settings, self._folder, self._state = plan.settings, plan.folder, plan.state
         self._agent, self._model = agent, model
-        self._copy = agent.copy()  # So that writing a file never holds the model lock.
         self._optimizer_variables = optimizer_variables(agent, model)
         if plan.checkpoint:
             self._restore(plan.checkpoint.optimizer_state)
@@ -30,18 +30,23 @@ class Saver:
         with contextlib.suppress(InputError):
             self._state.best_score = read_description(self._folder.best).score
 
+    @functools.cached_property
+    def _copy(self) -> Agent:
+        """So that writing a file never holds the model lock."""
+        return Agent(self._agent.spec, self.weights(), self._agent.device)
+
     def weights(self) -> Weights:
         with self._model.lock.reading(LOCK_TIMEOUT_SECONDS):
             return self._agent.get_weights()
 
-    def save_checkpoint(self) -> None:
+    def save_checkpoint(self) -> Weights:
         with self._model.lock.reading(LOCK_TIMEOUT_SECONDS):
             weights = self._agent.get_weights()
             averages = {name: v.numpy() for name, v in self._optimizer_variables.items()}
         spec, optimizer = self._agent.spec, self._settings.optimizer
         checkpoint = Checkpoint(self._state, spec, weights, optimizer, averages)
         write_checkpoint(self._folder.checkpoints, checkpoint)
-        self._copy.set_weights(weights)
+        return weights
 
     def save(self, score: float | None) -> None:
         state = self._state
@@ -49,7 +54,8 @@ class Saver:
         is_best = not state.evaluated_at and (state.best_score is None or self._beats_best(score))
         if is_best:
             state.best_score = score
-        self.save_checkpoint()
+        weights = self.save_checkpoint()
+        self._copy.set_weights(weights)
         self._copy.save(self._folder.model, state.steps, score)
         if is_best:
             self._copy.save(self._folder.best, state.steps, score)
