@@ -11,8 +11,8 @@ import numpy as np
 from breakout.reports.events import WINDOW
 from breakout.reports.groups import read_curve
 
-SCORES = (30.5, 100, 300, 400)
-STEPS = (250_000, 500_000, *range(1_000_000, 100_000_001, 1_000_000))
+SCORES = (3, 30.5, 100, 300, 400)
+STEPS = (250_000, 300_000, 500_000, *range(1_000_000, 100_000_001, 1_000_000))
 
 
 def describe(run_dir: Path) -> None:
@@ -25,6 +25,8 @@ def describe(run_dir: Path) -> None:
             for i in reached[:1]
         ]
         print(f"  {score:g} points: {when[0] if when else 'not reached'}")
+    if len(full := curve.scores[WINDOW - 1 :]):
+        print(f"  lowest: {full.min():.2f}, highest: {full.max():.1f}")
     for steps in STEPS:
         if curve.steps[-1] >= 0.995 * steps:  # The last game ends a little before the run does.
             print(f"  at {steps / 1e6:g}M steps: {curve.scores[curve.steps <= steps][-1]:.1f}")

@@ -1,20 +1,23 @@
 """Scoring an agent on whole games."""
 
 import statistics
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
 
 from breakout.agent import Agent
 from breakout.games.batch import GameResult
-from breakout.machine import usable_cpus
 from breakout.playback.game import Game
 from breakout.playback.rules import Rules
 from breakout.reports.comparison import confidence_interval
 
-GAMES_AT_ONCE = 16
+# Fixed, since a batch's make-up sways the last digit of its answers: a seed then gives the same
+# games on any number of CPUs.
+THREADS = 4
+GAMES_PER_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -32,28 +35,40 @@ class Evaluation:
 def evaluate_under(
     agent: Agent, rules: Rules, before_step: Callable[[], None] = lambda: None
 ) -> Evaluation:
-    # Every game that begins is played to its end. Taking the first N to end would favour
-    # short games.
-    results: dict[int, GameResult] = {}
-    playing: dict[Game, int] = {}
-    with ThreadPoolExecutor(usable_cpus()) as threads:
-        while len(results) < rules.episodes:
+    stop, results, protocols = threading.Event(), dict[int, GameResult](), set[str]()
+
+    def play(numbers: list[int]) -> None:
+        # Every game that begins is played to its end. Taking the first N to end would favour
+        # short games.
+        playing: dict[Game, int] = {}
+        while (numbers or playing) and not stop.is_set():
             before_step()
-            begun = len(results) + len(playing)
-            if len(playing) < GAMES_AT_ONCE and begun < rules.episodes:
-                playing[Game(agent, rules, begun)] = begun
+            if numbers and len(playing) < GAMES_PER_THREAD:
+                game = Game(agent, rules, numbers[0])
+                playing[game] = numbers.pop(0)
+                protocols.add(_protocol(rules, game))
                 continue
             decision = agent.decide(
                 np.concatenate([game.batch.frames for game in playing]),
                 np.concatenate([game.memory for game in playing]),
             )
-            steps = list(threads.map(Game.step, playing, decision.log_policy, decision.state))
-            for game, step in zip(list(playing), steps, strict=True):
-                if step.results:
-                    results[playing.pop(game)] = step.results[0]
-                    protocol = _protocol(rules, game)
+            for game, *row in zip(list(playing), decision.log_policy, decision.state, strict=True):
+                for result in game.step(*row).results:
+                    results[playing.pop(game)] = result
 
-    games = [results[number] for number in sorted(results)]
+    agent.traced()
+    with ThreadPoolExecutor(THREADS) as threads:
+        try:
+            shares = [list(range(first, rules.episodes, THREADS)) for first in range(THREADS)]
+            jobs = {threads.submit(play, numbers) for numbers in shares}
+            while jobs:  # In short spells, since on Windows a signal does not end a long wait.
+                ended, jobs = wait(jobs, 0.1)
+                for job in ended:
+                    job.result()
+        finally:
+            stop.set()
+
+    games = [results[number] for number in range(rules.episodes)]
     scores = [game.score for game in games]
     return Evaluation(
         scores=scores,
@@ -63,7 +78,7 @@ def evaluate_under(
         median=statistics.median(scores),
         max=max(scores),
         truncated=sum(game.truncated for game in games),
-        protocol=protocol,
+        protocol=protocols.pop(),
     )
 
 

@@ -26,6 +26,21 @@ def test_more_games_than_are_played_at_once_are_all_counted(finished_run):
     assert result.median == np.median(result.scores)
 
 
+def test_a_game_that_fails_stops_the_others(finished_run, monkeypatch):
+    begun = []
+
+    def make(agent, rules, number):
+        begun.append(number)
+        if number == 1:
+            raise ValueError("game 1")
+        return Game(agent, rules, number)
+
+    monkeypatch.setattr("breakout.playback.evaluation.Game", make)
+    with pytest.raises(ValueError, match="game 1"):
+        breakout.evaluate(finished_run, episodes=100_000)
+    assert len(begun) < 25_000  # One thread's share.
+
+
 def test_the_shipped_agent_plays_well_and_a_seed_names_a_game(shipped):
     result = breakout.evaluate(shipped, episodes=3, seed=4, max_steps=400)
     assert result.mean > 7  # Chance gets under 2 in a whole game.
