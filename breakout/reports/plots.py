@@ -25,7 +25,10 @@ class _Figure(Figure):
         return picture.getvalue()
 
 
-def draw_groups(groups: list[Group], x: str = "steps", published: bool = False) -> Figure:
+def draw_groups(
+    groups: list[Group], x: str = "steps", published: bool | list[str] = False
+) -> Figure:
+    """`published` asks for all the published curves, or names some."""
     if not groups and not published:
         raise InputError("Name at least one run to plot, or add --published.")
     if published and x != "steps":
@@ -41,7 +44,8 @@ def draw_groups(groups: list[Group], x: str = "steps", published: bool = False) 
     if all(group.settings.get("game") == "breakout" for group in groups):
         if published:
             ends = [curve.steps[-1] for group in groups for curve in group.curves]
-            _draw_published(axes, max(ends, default=np.inf))
+            names = published if isinstance(published, list) else []
+            _draw_published(axes, max(ends, default=np.inf), names)
         for name, score in BREAKOUT_MARKS.items():
             style = "--" if name == "human" else ":"
             axes.axhline(score, color="grey", lw=1, ls=style, label=f"{name} ({score})")
@@ -56,11 +60,11 @@ def draw_groups(groups: list[Group], x: str = "steps", published: bool = False) 
     return figure
 
 
-def _draw_published(axes: Axes, steps: float) -> None:
+def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:
     """Each as far as our runs go, and for at least two points."""
     with PUBLISHED.open() as file:
         rows = list(csv.DictReader(file))
-    for name in dict.fromkeys(row["run"] for row in rows):
+    for name in names or dict.fromkeys(row["run"] for row in rows):
         points = np.array(
             [(r["steps"], r["mean_score_100"]) for r in rows if r["run"] == name], float
         )

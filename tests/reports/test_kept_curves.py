@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from benchmarks import curves
+
+
+@pytest.fixture
+def run(tmp_path):
+    """5,000 games of 10 steps and 6 seconds. All score 5, but for one dip of 100 games."""
+    rows = [f"{0 if 1234 <= i < 1334 else 5},10,{6 * i},{10 * i}\n" for i in range(1, 5001)]
+    (tmp_path / "monitor.csv").write_text("r,l,t,step\n" + "".join(rows))
+    return tmp_path
+
+
+def test_a_kept_curve_is_small_and_keeps_its_lowest_point(run):
+    curves.write(run / "kept.csv", [curves.thinned(run)] * 2)
+    first, second = curves.read(run / "kept.csv")
+    np.testing.assert_array_equal(first, second)
+    assert len(first.steps) <= curves.POINTS + 3
+    assert (first.steps[first.scores.argmin()], first.scores.min()) == (13_330, 0)
+    assert [column[-1] for column in first] == [50_000, 500, 5]
+
+
+def test_a_run_that_went_on_from_another_adds_its_steps_and_minutes(run):
+    whole = curves.extended(curves.thinned(run), curves.thinned(run))
+    assert (np.diff(whole.steps) > 0).all()
+    assert [column[-1] for column in whole] == [100_000, 1000, 5]
+
+
+def test_every_plot_is_drawn_from_the_curves_in_the_docs(tmp_path):
+    curves.redraw(curves.DOCS / "curves", tmp_path)
+    assert {path.stem for path in tmp_path.glob("*.png")} == set(curves.PLOTS)
