@@ -1,4 +1,4 @@
-"""Seconds from launch until a preset has learned from its first rollout.
+"""Seconds from launch until a preset has learned from its first rollout, beside a bare import.
 
 python -m benchmarks.start_up [--only fast,lstm] [--beside DIR] [--repeats 5]
 
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 
+IMPORT = "import tensorflow, keras"
 # The public API alone, so that it runs in any checkout.
 SCRIPT = """
 import os, sys, time, breakout
@@ -32,14 +33,25 @@ def measure(preset: str, checkout: str) -> float:
         return float(subprocess.check_output(command, cwd=checkout)) - launched
 
 
+def measure_import() -> float:
+    """What no program on TensorFlow can avoid."""
+    script = "import os, tensorflow, keras; os._exit(0)"
+    launched = time.time()
+    subprocess.run([sys.executable, "-c", script], stderr=subprocess.DEVNULL, check=True)
+    return time.time() - launched
+
+
 def main(only: str, beside: str | None, repeats: int) -> None:
     runs = collections.defaultdict(list)
     for _ in range(repeats):  # In turn, so that a slow minute hits all alike.
+        runs[IMPORT].append(measure_import())
         for preset in only.split(","):
             for checkout in filter(None, (".", beside)):
                 runs[f"{preset} in {checkout}"].append(measure(preset, checkout))
     for name, each in runs.items():
-        print(f"{name}: median {statistics.median(each):.1f} s of", *(f"{s:.1f}" for s in each))
+        median = statistics.median(each)
+        ratio = median / statistics.median(runs[IMPORT])
+        print(f"{name}: {ratio:.2f} imports, median {median:.1f} s of", *(f"{s:.1f}" for s in each))
 
 
 if __name__ == "__main__":
