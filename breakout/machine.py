@@ -65,6 +65,11 @@ def usable_cpus() -> int:
     return max(1, math.ceil(min(cpus or 1, cgroup_quota())))
 
 
+def cpu_flags() -> set[str]:
+    """The words with which Linux describes the CPU, such as avx2. Other systems give none."""
+    return set(_read(Path("/proc/cpuinfo")).split())
+
+
 def cgroup_quota(
     root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
 ) -> float:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from breakout.errors import InputError
-from breakout.machine import usable_cpus
+from breakout.machine import cpu_flags, usable_cpus
 
-__all__ = ["Traced", "choose_device", "fused", "keras", "tf", "without_lone_rows"]
+__all__ = ["Traced", "choose_device", "fused", "has_bfloat16", "keras", "tf", "without_lone_rows"]
 
 # Notices, and complaints that a machine without a GPU has no CUDA.
 _BANNER = re.compile(
@@ -71,6 +71,12 @@ def choose_device(choice: str) -> str:
     if choice == "gpu" and not _GPUS:
         raise InputError("TensorFlow finds no GPU. Use --device cpu or --device auto.")
     return "/GPU:0" if _GPUS and choice != "cpu" else "/CPU:0"
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether bfloat16 is the faster type there. Without the instructions it is far slower."""
+    onednn = device == "/CPU:0" and os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
+    return onednn and "avx512_bf16" in cpu_flags()
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -43,6 +43,7 @@ _FAST = {
     "normalise": True,
     "initializer": "orthogonal",
     "lookahead": True,
+    "bfloat16": True,
     "gae_lambda": 0.9,
     "max_gradient_norm": 0.5,
     "life_terminal": True,
@@ -62,6 +63,7 @@ _PAPER = _FAST | {
     "normalise": False,
     "initializer": "glorot",
     "lookahead": False,
+    "bfloat16": False,
     "gae_lambda": 1.0,
     "max_gradient_norm": 40.0,
 }
@@ -86,7 +88,7 @@ PRESETS = {
     "a2c": Preset(_FAST | {"lookahead": False}, synchronous=True),
 }
 # What changes for a Gymnasium environment. Its rewards are scaled, since their sizes may matter.
-_GYMNASIUM = {"steps": 1_000_000, "reward_clip": False}
+_GYMNASIUM = {"steps": 1_000_000, "reward_clip": False, "bfloat16": False}
 
 
 def _setting(kind: Kind, help: str, default: Any = None) -> Any:
@@ -106,6 +108,7 @@ class Settings:
     init_from: str | None = _setting(Text("MODEL"), "Start from this model's weights.")
     network: str | None = _setting(Text("FILE.py:FUNCTION"), "Your own layers, before the heads.")
     device: str = _setting(Choice("cpu", "gpu", "auto"), "Where the network runs.", "cpu")
+    bfloat16: bool = _setting(Switch(), "Take gradients in bfloat16, on a CPU that has it.")
 
     threads: int = _setting(Count(1, MAX_THREADS), "Worker threads. Default: from the CPUs.")
     envs_per_thread: int = _setting(Count(1, 256), "Games that each thread plays at once.")
@@ -136,6 +139,7 @@ class Settings:
         Number(0, open_low=True), "Multiplies rewards. Default: 1 for Atari, else from random play."
     )
     normalise: bool = _setting(Switch(), "Scale the inputs by their spread under random play.")
+    clip_frames: bool = _setting(Switch(), "Atari: clip normalised frames, not motion.", False)
     initializer: str = _setting(Choice("orthogonal", "glorot"), "How the first weights are drawn.")
 
     sticky: float = _setting(Number(0, 1), "Chance that a frame repeats the last action.")

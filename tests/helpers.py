@@ -90,13 +90,13 @@ def make_spec(preset="fast"):
     return AgentSpec(game_spec(settings), actions, preset, *kind)
 
 
-def make_agent(preset="fast"):
+def make_agent(preset="fast", **changes):
     """A Breakout agent with random weights, none of them zero."""
     from breakout.a3c.network import build_model
     from breakout.runtime import keras
 
-    settings, spec = breakout.Settings(preset=preset, initializer="glorot"), make_spec(preset)
-    random = np.random.default_rng(0)
+    settings = breakout.Settings(preset=preset, initializer="glorot", **changes)
+    spec, random = make_spec(preset), np.random.default_rng(0)
     statistics = Statistics(random.uniform(0, 255, (84, 84)), random.uniform(2, 60, (84, 84)))
     frames = keras.Input((4, 84, 84), dtype="uint8", name="frames")
     model = build_model(

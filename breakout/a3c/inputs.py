@@ -2,33 +2,28 @@
 
 import numpy as np
 
-from breakout.games.spec import Statistics, picture_axes
+from breakout.games.spec import Array, Statistics, picture_axes
 from breakout.runtime import keras
 from breakout.settings import Settings
 
 layers, ops = keras.layers, keras.ops
-INPUT_CLIP = 5.0  # Standard deviations.
+INPUT_CLIP, MOTION_CLIP = 5.0, 8.0  # Standard deviations.
+FRAME_SCALE = 40.0  # Grey levels.
 
 
 def prepare(
     x: keras.KerasTensor, settings: Settings, statistics: Statistics | None
 ) -> keras.KerasTensor:
     """A vector, or a picture with its channels last: (84, 84, 4) for Atari."""
-    atari = settings.pipeline != "gymnasium"
     axes = picture_axes(x.shape[1:])
-    if statistics:
-        # Dividing by each pixel's usual spread fades the background, so that the ball stands out.
-        pixel = layers.Normalization(axis=tuple(range(-statistics.mean.ndim, 0)), name="pixel")
-        pixel.build(x.shape)
-        pixel.set_weights([statistics.mean, statistics.deviation**2, np.array(0)])
-        pixel.finalize_state()
+    if statistics and settings.pipeline != "gymnasium":
+        x = motion_and_frame(x, statistics, settings.clip_frames)
+    elif statistics:
+        x = normalise(x, statistics.mean, statistics.deviation, "pixel")
         # A good player takes a vector far from random play's values. arcsinh keeps those apart.
-        x = ops.clip(pixel(x), -INPUT_CLIP, INPUT_CLIP) if axes else ops.arcsinh(pixel(x))
+        x = ops.clip(x, -INPUT_CLIP, INPUT_CLIP) if axes else ops.arcsinh(x)
     elif x.dtype == "uint8":
         x = layers.Rescaling(1 / 255)(x)
-    if atari and statistics:  # Three differences, which show motion, and the newest frame.
-        a, b, c, d = ops.unstack(x, axis=1)
-        x = ops.stack([b - a, c - b, d - c, d], axis=1)
     if not axes:
         return layers.Flatten()(x)
 
@@ -42,3 +37,28 @@ def prepare(
     if max(sides) >= 160:
         x = layers.AveragePooling2D([max(1, side // 80) for side in sides])(x)
     return x
+
+
+def motion_and_frame(
+    frames: keras.KerasTensor, statistics: Statistics, clip_frames: bool
+) -> keras.KerasTensor:
+    """From four frames to three differences, which show motion, and the newest frame."""
+    # Dividing by each pixel's usual spread makes a rare visitor, such as the ball, stand out.
+    x = normalise(frames, statistics.mean, statistics.deviation, "pixel")
+    if clip_frames:
+        a, b, c, d = ops.unstack(ops.clip(x, -INPUT_CLIP, INPUT_CLIP), axis=1)
+        return ops.stack([b - a, c - b, d - c, d], axis=1)
+    a, b, c, d = ops.unstack(x, axis=1)
+    motion = [ops.clip(change, -MOTION_CLIP, MOTION_CLIP) for change in (b - a, c - b, d - c)]
+    # One scale for every pixel needs no clip, so objects show in scenery that random play missed.
+    scale = np.full_like(statistics.mean, FRAME_SCALE)
+    return ops.stack([*motion, normalise(frames[:, -1], statistics.mean, scale, "frame")], axis=1)
+
+
+def normalise(x: keras.KerasTensor, mean: Array, deviation: Array, name: str) -> keras.KerasTensor:
+    """(x - mean) / deviation, by a layer that stores both in the model."""
+    layer = layers.Normalization(axis=tuple(range(-mean.ndim, 0)), name=name)
+    layer.build(x.shape)
+    layer.set_weights([mean, deviation**2, np.array(0)])
+    layer.finalize_state()
+    return layer(x)

@@ -1,13 +1,15 @@
 """Gradients of the loss, computed on a copy of the weights and so outside the lock."""
 
+import contextlib
 import functools
 import math
 
 from breakout.a3c.actor_critic import ActorCritic
 from breakout.a3c.losses import LOSSES, Loss, Targets, entropy
+from breakout.a3c.precision import in_bfloat16
 from breakout.a3c.rollout import Batch
 from breakout.errors import DivergedError
-from breakout.runtime import Traced, keras, tf
+from breakout.runtime import Traced, has_bfloat16, keras, tf
 from breakout.settings import Settings
 
 Metrics = dict[str, float]
@@ -23,10 +25,12 @@ class Learner:
         targets = Targets(tf.TensorSpec([None], tf.int32), *[tf.TensorSpec([None])] * 3)
         memory = tf.TensorSpec([None, None, network.memory_size])
         batch = Batch(network.frames_spec(), memory, targets)
-        self.phases = [
-            Traced(functools.partial(self._differentiate, loss), network.device, weights, batch)
-            for loss in LOSSES[settings.loss]
-        ]
+        mixed = settings.bfloat16 and has_bfloat16(network.device)
+        with in_bfloat16(network.model) if mixed else contextlib.nullcontext():
+            self.phases = [
+                Traced(functools.partial(self._differentiate, loss), network.device, weights, batch)
+                for loss in LOSSES[settings.loss]
+            ]
 
     def gradients(self, phase: int, weights: Tensors, batch: Batch) -> tuple[Tensors, Metrics]:
         """One loss's clipped gradients, and metrics for the logs."""

@@ -10,8 +10,9 @@ from breakout.errors import InputError, check_format_version
 from breakout.settings import Settings, overlay
 from breakout.storage.files import PathLike, local_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 1_000_000
+WHOLE_FILE = 20  # A file that we wrote has well over this many settings, even after an edit.
 
 
 def read_config(file: PathLike) -> dict[str, Any]:
@@ -31,12 +32,19 @@ def read_config(file: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     version = given.pop("format_version", FORMAT_VERSION)
     check_format_version(version, FORMAT_VERSION, path)
-    if version == 1 and given.get("optimizer") == "adam":
-        given["optimizer"] = "kingma_adam"  # What that name meant then.
     try:
-        return overlay({}, given)
+        return overlay({}, migrate(given, version))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def migrate(given: dict[str, Any], version: int) -> dict[str, Any]:
+    """The same recipe in today's settings. What a hand-written file leaves out stays left out."""
+    if version == 1 and given.get("optimizer") == "adam":
+        given = given | {"optimizer": "kingma_adam"}  # What that name meant then.
+    if version < 3 and len(given) > WHOLE_FILE:
+        given = {"bfloat16": False, "clip_frames": True} | given
+    return given
 
 
 def format_config(settings: Settings) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 
 from breakout.errors import InputError, check_format_version
 from breakout.settings import Settings, overlay
+from breakout.storage.config_file import FORMAT_VERSION, migrate
 from breakout.storage.files import write_atomically
 from breakout.values import Seeds
 
-FORMAT_VERSION = 2
 SEEDS = "seeds.json"
 
 
@@ -34,7 +34,8 @@ def read_seeds(folder: Path) -> tuple[list[int], dict[str, Any]]:
     try:
         content = json.loads(path.read_bytes())
         check_format_version(content["format_version"], FORMAT_VERSION, path)
-        return Seeds().parse(f"seeds in {path}", content["seeds"]), overlay({}, content["settings"])
+        settings = overlay({}, migrate(content["settings"], content["format_version"]))
+        return Seeds().parse(f"seeds in {path}", content["seeds"]), settings
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:

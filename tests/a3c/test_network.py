@@ -7,6 +7,8 @@ import pytest
 
 import breakout
 from breakout.a3c.actor_critic import sample_actions
+from breakout.a3c.inputs import prepare
+from breakout.games.spec import Statistics
 from breakout.runtime import keras, tf
 from tests.helpers import BOOK_SHAPES, ROOT, make_agent, random_frames, train_toy
 
@@ -35,8 +37,29 @@ def test_every_way_of_running_it_equals_the_saved_keras_model(preset, tmp_path):
                 np.testing.assert_allclose(ours, theirs[:count], atol=1e-4)
 
 
-def test_the_input_layers_normalise_clip_and_difference():
+def test_the_input_layers_give_clipped_motion_and_the_newest_frame():
     agent, frames = make_agent(), random_frames(2)
+    weights = agent.get_weights()
+    centred = frames - weights["pixel_mean"]
+    motion = np.clip(np.diff(centred, axis=1) / np.sqrt(weights["pixel_variance"]), -8, 8)
+    assert (np.abs(motion) == 8).any()
+    expected = np.concatenate([motion, centred[:, 3:] / 40], axis=1).transpose(0, 2, 3, 1)
+    np.testing.assert_allclose(agent.network.prepare(frames), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("clip_frames", "shows"), [(False, True), (True, False)])
+def test_an_object_shows_in_scenery_that_random_play_never_saw(clip_frames, shows):
+    grass = Statistics(np.full((84, 84), 40.0), np.full((84, 84), 2.0))
+    snow = np.full((1, 4, 84, 84), 230, np.uint8)
+    snow[0, range(4), 50, range(4)] = 120  # A car, moving right.
+    frames = keras.Input(snow.shape[1:], dtype="uint8")
+    layers = keras.Model(frames, prepare(frames, breakout.Settings(clip_frames=clip_frames), grass))
+    contrasts = np.ptp(layers(snow).numpy(), axis=(0, 1, 2))
+    assert list(contrasts > 1) == [shows] * 4
+
+
+def test_clip_frames_clips_before_the_differences():
+    agent, frames = make_agent(clip_frames=True), random_frames(2)
     weights = agent.get_weights()
     x = np.clip((frames - weights["pixel_mean"]) / np.sqrt(weights["pixel_variance"]), -5, 5)
     assert (np.abs(x) == 5).any()

@@ -67,7 +67,7 @@ for line in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 def test_each_mistake_gets_one_line_and_status_2_before_tensorflow_loads(tmp_path):
-    files = {"typo": "learning_rat = 1", "newer": "format_version = 3", "paper": "preset = 'paper'"}
+    files = {"typo": "learning_rat = 1", "newer": "format_version = 4", "paper": "preset = 'paper'"}
     for name, text in files.items():
         (tmp_path / f"{name}.toml").write_text(text)
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import breakout
 from breakout.storage.checkpoint import read_newest
 from breakout.storage.config_file import read_config
 from breakout.storage.csv_files import read_log
+from breakout.storage.seeds_folder import read_seeds
 from tests.helpers import DATA, monitor, random_frames, scalars, summary
 
 SAMPLE = DATA / "format_1"
@@ -88,3 +90,35 @@ def test_format_2_answers_as_it_did_and_resumes(name, frames, tmp_path):
     assert len(checkpoints) == (2 if "seed" in name else 1)
     # Four updates for each rollout of 16 steps, the stored ones included.
     assert {(c.state.steps, int(c.optimizer_state["0/count"])) for c in checkpoints} == {(352, 88)}
+
+
+def recipe(given):
+    settings = breakout.Settings(**given)
+    return settings.bfloat16, settings.clip_frames
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_1_presets/lstm", "format_2/own_network"])
+def test_a_config_file_that_we_wrote_keeps_its_recipe_even_when_edited(name, tmp_path):
+    path = DATA / name / "config.toml"
+    assert recipe(read_config(path)) == (False, True) != recipe({})
+    lines = [x for x in path.read_text().splitlines() if not x.startswith(("eval", "seed", "st"))]
+    (tmp_path / "edited.toml").write_text("\n".join([*lines, "bfloat16 = true"]))
+    assert recipe(read_config(tmp_path / "edited.toml")) == (True, True)
+
+
+def test_seeds_that_have_not_begun_keep_their_recipe():
+    assert recipe(read_seeds(DATA / "format_2/seeds")[1]) == (False, True)
+    assert recipe(read_seeds(DATA / "format_3")[1]) == (True, False)
+
+
+@pytest.mark.parametrize("version", ["", "format_version = 1", "format_version = 2"])
+def test_a_hand_written_file_takes_todays_defaults(version, tmp_path):
+    (tmp_path / "mine.toml").write_text(f'{version}\npreset = "fast"\nt_max = 8\n')
+    assert breakout.Settings(**read_config(tmp_path / "mine.toml")) == breakout.Settings(t_max=8)
+
+
+def test_format_3_settings_open_whole():
+    stored = tomllib.loads((DATA / "format_3/config.toml").read_text())
+    settings = breakout.Settings(**read_config(DATA / "format_3/config.toml"))
+    assert stored.pop("format_version") == 3
+    assert {name: getattr(settings, name) for name in stored} == stored

@@ -21,7 +21,7 @@ def test_every_layer_trains_and_the_run_outlives_its_source(tmp_path, flags, cap
     command = [*TOY_FLAGS, *flags, "--steps=64", f"--run-dir={run}"]
     assert main([*command, "--network", f"{source}:mixed"]) == 0
     first, last = (read_checkpoint(path) for path in sorted(run.glob("checkpoints/*")))
-    trained = [name for name in first.weights if not name.startswith("pixel")]
+    trained = [name for name in first.weights if not name.startswith(("pixel", "frame"))]
     assert any("depthwise" in name for name in trained)
     assert all((first.weights[name] != last.weights[name]).any() for name in trained)
 
