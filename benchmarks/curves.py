@@ -19,6 +19,7 @@ POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
     "a3c_a2c": {"A3C": "a3c", "A2C": "a2c"},
+    "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
