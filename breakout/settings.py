@@ -41,7 +41,7 @@ _FAST = {
     "value_weight": 0.5,
     "reward_clip": True,
     "normalise": True,
-    "initializer": "orthogonal",
+    "initializer": "glorot",
     "lookahead": True,
     "bfloat16": True,
     "gae_lambda": 0.9,
@@ -61,7 +61,6 @@ _PAPER = _FAST | {
     "loss": "paper",
     "reduction": "sum",
     "normalise": False,
-    "initializer": "glorot",
     "lookahead": False,
     "bfloat16": False,
     "gae_lambda": 1.0,
@@ -84,7 +83,7 @@ PRESETS = {
     "fast": Preset(_FAST),
     "textbook": Preset(_TEXTBOOK, one_game=True, follows_chapter=True),
     "paper": Preset(_PAPER, one_game=True),
-    "lstm": Preset(_FAST, recurrent=True),
+    "lstm": Preset(_FAST | {"initializer": "orthogonal"}, recurrent=True),
     "a2c": Preset(_FAST | {"lookahead": False}, synchronous=True),
 }
 # What changes for a Gymnasium environment. Its rewards are scaled, since their sizes may matter.

@@ -49,7 +49,7 @@ def build_model(
         x = layers.Concatenate(name="with_last_step")([x, last_action, last_reward])
         x, *state = lstm(layers.Reshape((1, -1), name="one_step")(x), initial_state=state)
 
-    # A small policy head starts every action equally likely.
+    # With orthogonal weights, a small policy head starts every action equally likely.
     logits = layers.Dense(actions, name="policy", **first(settings, gain=0.01))(x)
     value = layers.Dense(1, name="value", **first(settings, gain=1))(x)
     return keras.Model(inputs, [logits, value, *state], name="a3c")

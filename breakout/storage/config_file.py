@@ -44,6 +44,8 @@ def migrate(given: dict[str, Any], version: int) -> dict[str, Any]:
         given = given | {"optimizer": "kingma_adam"}  # What that name meant then.
     if version < 3 and len(given) > WHOLE_FILE:
         given = {"bfloat16": False, "clip_frames": True} | given
+        if given.get("preset", "fast") == "fast":
+            given = {"initializer": "orthogonal"} | given
     return given
 
 

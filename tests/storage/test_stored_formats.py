@@ -106,6 +106,15 @@ def test_a_config_file_that_we_wrote_keeps_its_recipe_even_when_edited(name, tmp
     assert recipe(read_config(tmp_path / "edited.toml")) == (True, True)
 
 
+@pytest.mark.parametrize(
+    ("preset", "initializer"),
+    [("fast", "orthogonal"), ("lstm", "orthogonal"), ("paper", "glorot"), ("textbook", "glorot")],
+)
+def test_a_config_file_of_format_1_keeps_its_first_weights(preset, initializer):
+    given = read_config(DATA / "format_1_presets" / preset / "config.toml")
+    assert breakout.Settings(**given).initializer == initializer
+
+
 def test_seeds_that_have_not_begun_keep_their_recipe():
     assert recipe(read_seeds(DATA / "format_2/seeds")[1]) == (False, True)
     assert recipe(read_seeds(DATA / "format_3")[1]) == (True, False)
