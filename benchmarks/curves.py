@@ -19,6 +19,8 @@ POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
     "a3c_a2c": {"A3C": "a3c", "A2C": "a2c"},
+    "fast": {"fast": "fast"},
+    "pong": {"fast": "pong"},
     "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
     "textbook": {
         "textbook": "textbook",
@@ -26,7 +28,8 @@ PLOTS = {
         "textbook again": "textbook_seeds",
     },
 }
-PUBLISHED = {"textbook": ["textbook_2017"]}
+PUBLISHED: dict[str, bool | list[str]] = {"fast": True, "textbook": ["textbook_2017"]}
+GAMES = {"pong": "pong"}  # The other pictures are of Breakout.
 
 
 def thinned(run_dir: Path) -> Curve:
@@ -61,7 +64,7 @@ def redraw(curves: Path, images: Path) -> None:
         for label, name in lines.items():
             path = curves / name  # A study keeps every game, for `compare` to read.
             seeds = read_groups([path])[0].curves if path.is_dir() else read(curves / f"{name}.csv")
-            groups.append(Group({"game": "breakout"}, len(seeds), seeds, label))
+            groups.append(Group({"game": GAMES.get(picture, "breakout")}, len(seeds), seeds, label))
         figure = draw_groups(groups, published=PUBLISHED.get(picture, False))
         save_figure(figure, images / f"{picture}.png")
 
