@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from breakout.reports.events import WINDOW
 from breakout.reports.groups import Curve, Group, read_curve, read_groups
@@ -20,7 +21,6 @@ POINTS = 200
 PLOTS = {
     "a3c_a2c": {"A3C": "a3c", "A2C": "a2c"},
     "fast": {"fast": "fast"},
-    "pong": {"fast": "pong"},
     "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
     "textbook": {
         "textbook": "textbook",
@@ -29,7 +29,14 @@ PLOTS = {
     },
 }
 PUBLISHED: dict[str, bool | list[str]] = {"fast": True, "textbook": ["textbook_2017"]}
-GAMES = {"pong": "pong"}  # The other pictures are of Breakout.
+# The curves in docs/curves/games, with the RL Zoo's published scores after 10M steps.
+GAMES = {
+    "pong": {"A2C": 17.3, "PPO": 21.0},
+    "beam_rider": {"A2C": 2890, "PPO": 3397},
+    "seaquest": {"A2C": 1721, "PPO": 1784},
+    "space_invaders": {"A2C": 627, "PPO": 960},
+    "enduro": {"A2C": 0, "PPO": 996},
+}
 
 
 def thinned(run_dir: Path) -> Curve:
@@ -58,13 +65,31 @@ def read(path: Path) -> list[Curve]:
     return [Curve(*rows[rows[:, 0] == run, 1:].T) for run in np.unique(rows[:, 0])]
 
 
+def draw_games(folder: Path) -> Figure:
+    figure = Figure(figsize=(9, 5), layout="constrained")
+    *panels, spare = figure.subplots(2, 3).flat
+    for axes, (game, published) in zip(panels, GAMES.items(), strict=True):
+        for curve in read(folder / f"{game}.csv"):
+            axes.plot(curve.steps / 1e6, curve.scores, lw=2, label="fast")
+        for (name, score), style in zip(published.items(), ("--", ":"), strict=True):
+            axes.axhline(score, color="grey", ls=style, label=f"{name} after 10M steps (published)")
+        axes.set(title=game.replace("_", " ").title(), xlim=(0, None))
+        axes.spines[["top", "right"]].set_visible(False)
+    spare.legend(*panels[0].get_legend_handles_labels(), frameon=False, loc="center")
+    spare.set_axis_off()
+    figure.supxlabel("steps (millions)", fontsize="medium")
+    figure.supylabel("mean score of the last 100 games", fontsize="medium")
+    return figure
+
+
 def redraw(curves: Path, images: Path) -> None:
+    save_figure(draw_games(curves / "games"), images / "games.png")
     for picture, lines in PLOTS.items():
         groups = []
         for label, name in lines.items():
             path = curves / name  # A study keeps every game, for `compare` to read.
             seeds = read_groups([path])[0].curves if path.is_dir() else read(curves / f"{name}.csv")
-            groups.append(Group({"game": GAMES.get(picture, "breakout")}, len(seeds), seeds, label))
+            groups.append(Group({"game": "breakout"}, len(seeds), seeds, label))
         figure = draw_groups(groups, published=PUBLISHED.get(picture, False))
         save_figure(figure, images / f"{picture}.png")
 

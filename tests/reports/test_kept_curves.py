@@ -29,4 +29,13 @@ def test_a_run_that_went_on_from_another_adds_its_steps_and_minutes(run):
 
 def test_every_plot_is_drawn_from_the_curves_in_the_docs(tmp_path):
     curves.redraw(curves.DOCS / "curves", tmp_path)
-    assert {path.stem for path in tmp_path.glob("*.png")} == set(curves.PLOTS)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {*curves.PLOTS, "games"}
+
+
+def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
+    page = (curves.DOCS / "results.md").read_text(encoding="utf-8")
+    for game, published in curves.GAMES.items():
+        (row,) = [line for line in page.splitlines() if line.startswith(f"| `{game}` |")]
+        cells = [float(cell.replace(",", "")) for cell in row.split("|")[-4:-1]]
+        (curve,) = curves.read(curves.DOCS / "curves" / "games" / f"{game}.csv")
+        assert cells == pytest.approx([curve.scores[-1], *published.values()], abs=0.06)
