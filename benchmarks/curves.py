@@ -30,7 +30,7 @@ PLOTS = {
 }
 PUBLISHED: dict[str, bool | list[str]] = {"fast": True, "textbook": ["textbook_2017"]}
 # The curves in docs/curves/games, with the RL Zoo's published scores after 10M steps.
-GAMES = {
+GAMES: dict[str, dict[str, float]] = {
     "pong": {"A2C": 17.3, "PPO": 21.0},
     "beam_rider": {"A2C": 2890, "PPO": 3397},
     "seaquest": {"A2C": 1721, "PPO": 1784},
