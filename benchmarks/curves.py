@@ -22,6 +22,7 @@ PLOTS = {
     "a3c_a2c": {"A3C": "a3c", "A2C": "a2c"},
     "fast": {"fast": "fast"},
     "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
+    "sticky": {"fast": "fast", "fast --sticky 0.25": "sticky"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
