@@ -38,8 +38,9 @@ class Learner:
         metrics = {name: float(term) for name, term in terms.items()}
         if not all(map(math.isfinite, metrics.values())):
             raise DivergedError("The loss or its gradient")
-        if (variance := float(batch.targets.returns.var())) > 1e-8:
-            metrics["explained_variance"] = 1 - float(batch.targets.advantages.var()) / variance
+        for name in ("returns", "advantages"):  # For the explained variance over many batches.
+            targets = getattr(batch.targets, name).astype(float)
+            metrics[name], metrics[f"{name}_squared"] = targets.mean(), (targets**2).mean()
         return gradients, metrics
 
     def _differentiate(

@@ -1,16 +1,20 @@
 """A run's counters, its budget and its learning-rate schedule."""
 
+import collections
 import math
 import queue
 import statistics
 import threading
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from breakout.games.batch import GameResult
 from breakout.reports.events import WINDOW, Episode, Progress, average_metrics
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
+
+MOMENTS = ("returns", "returns_squared", "advantages", "advantages_squared")
 
 
 class RolloutReport(NamedTuple):
@@ -33,6 +37,15 @@ def scheduled_rate(settings: Settings, fraction: float) -> float:
     return settings.initial_rate * (1 - fallen)
 
 
+def explained_variance(rollouts: Iterable[dict[str, float]]) -> dict[str, float]:
+    """Over many rollouts' moments, since the returns of one game's few steps hardly vary."""
+    mean = average_metrics(rollouts)
+    returns, advantages = (
+        mean[f"{name}_squared"] - mean[name] ** 2 for name in ("returns", "advantages")
+    )
+    return {"explained_variance": float(1 - advantages / returns)} if returns > 1e-8 else {}
+
+
 class Counters:
     """Workers add their rollouts from any thread; the supervisor folds them into `state`."""
 
@@ -46,6 +59,7 @@ class Counters:
         self._lock = threading.Lock()
         self._reports: queue.SimpleQueue[tuple[int, float, RolloutReport]] = queue.SimpleQueue()
         self._metrics: list[dict[str, float]] = []
+        self._moments: collections.deque[dict[str, float]] = collections.deque(maxlen=100)
 
     def fraction_done(self) -> float:
         """As of the last rollout, so that a run which stops is also recorded as finished."""
@@ -72,6 +86,7 @@ class Counters:
         state, episodes = self.state, []
         for _ in range(self._reports.qsize()):
             state.steps, state.seconds, report = self._reports.get()
+            self._moments.append({name: report.metrics.pop(name) for name in MOMENTS})
             self._metrics.append(report.metrics)
             for (_, score, length, truncated), confidence in report.games:
                 state.episodes += 1
@@ -104,5 +119,5 @@ class Counters:
             fraction_done=fraction,
             seconds_left=max(0.0, min(estimates)) if estimates else None,
             learning_rate=scheduled_rate(self._settings, fraction),
-            figures=metrics and metrics | lock_shares,
+            figures=metrics and metrics | lock_shares | explained_variance(self._moments),
         )
