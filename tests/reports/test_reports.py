@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 
 import pytest
 from hypothesis import given
@@ -88,6 +89,7 @@ def test_a_long_run_says_once_how_long_it_will_take(capsys):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_the_console_fits_80_columns_and_is_plain_when_piped(terminal, monkeypatch, capsys):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # Another test may load it.
     for name, value in {"TTY_COMPATIBLE": int(terminal), "COLUMNS": 80, "TERM": "xterm"}.items():
         monkeypatch.setenv(name, str(value))
     console = Console()
