@@ -35,15 +35,16 @@ class _Stdout:
 
 class Console(Listener):
     def __init__(self, chapter_lines: bool = False) -> None:
+        terminal = hasattr(sys.stdout, "isatty") and sys.stdout.isatty()
         self._output = rich.console.Console(
             file=cast(TextIO, _Stdout()),
             highlight=False,
             markup=False,
             emoji=False,
             soft_wrap=True,
-            # A notebook claims to be a terminal, but cannot redraw a line.
             force_jupyter=False,
-            force_interactive=False if "ipykernel" in sys.modules else None,
+            # Notebooks set FORCE_COLOR, which rich takes for a terminal that can redraw a line.
+            force_interactive=None if terminal else False,
         )
         self._chapter_lines = chapter_lines
         self._estimate_at: float | None = None

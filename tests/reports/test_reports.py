@@ -1,6 +1,8 @@
 import csv
+import importlib
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -89,12 +91,20 @@ def test_a_long_run_says_once_how_long_it_will_take(capsys):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_the_console_fits_80_columns_and_is_plain_when_piped(terminal, monkeypatch, capsys):
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # Another test may load it.
-    for name, value in {"TTY_COMPATIBLE": int(terminal), "COLUMNS": 80, "TERM": "xterm"}.items():
-        monkeypatch.setenv(name, str(value))
+    importlib.import_module("ipykernel")  # Having it loaded does not make a notebook.
+    for name, value in {"FORCE_COLOR": "1", "COLUMNS": "80", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     console = Console()
     console.on_progress(Progress(12_345_678, 99, 9, 412.3, 9, 12_345, 0.5, 40_000, 0, {}))
     console.close()
     out = capsys.readouterr().out
     assert "50%  12,345,678 steps  12,345/s  11:06:40 left  mean score 412.3" in out
     assert ("\x1b[" in out) == terminal
+
+
+def test_the_console_needs_only_write_and_flush_of_stdout(monkeypatch):
+    written = []
+    monkeypatch.setattr(sys, "stdout", SimpleNamespace(write=written.append, flush=lambda: None))
+    Console().on_note("hello")
+    assert "".join(written) == "hello\n"
