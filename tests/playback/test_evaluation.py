@@ -11,7 +11,7 @@ from breakout.reports.comparison import confidence_interval
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
 from breakout.training.plan import game_spec
-from tests.helpers import make_agent, scalars, summary, train_toy
+from tests.helpers import ROOT, make_agent, scalars, summary, train_toy
 
 
 def test_the_confidence_interval_is_students():
@@ -49,6 +49,13 @@ def test_the_shipped_agent_plays_well_and_a_seed_names_a_game(shipped):
     for _ in pictures(shipped, Rules(1, seed=4, max_steps=400), plain=True, on_game=played.append):
         pass
     assert played[0].score == result.scores[0]
+
+
+def test_the_shipped_textbook_agent_follows_the_ball():
+    agent = breakout.load_agent(ROOT / "models/textbook.keras")
+    assert agent.spec.preset == "textbook"
+    result = breakout.evaluate(agent, episodes=3, seed=4, max_steps=800)
+    assert result.mean > 15  # Waiting in a corner gets about 8.
 
 
 def test_an_agent_that_never_serves_is_cut_off():
