@@ -3,6 +3,7 @@
 import collections
 import json
 import math
+import os
 import sys
 import tempfile
 import time
@@ -45,15 +46,15 @@ class Stopwatch:
         self.totals: dict[str, float] = collections.defaultdict(float)
 
     def attach(self) -> None:
-        from breakout.a3c.learner import Learner
         from breakout.a3c.shared_model import SharedModel
+        from breakout.a3c.worker import Worker
         from breakout.games.batch import Games
 
         for owner, method, part in (
             (Games, "step", "games"),
             (SharedModel, "decide", "acting"),
-            (Learner, "gradients", "gradients"),
-            (SharedModel, "apply", "updating"),
+            (Worker, "learn", "learning"),
+            (SharedModel, "apply", "(updating)"),
         ):
             setattr(owner, method, self._timed(getattr(owner, method), part))
 
@@ -67,19 +68,9 @@ class Stopwatch:
         return timed
 
 
-def call_functions_the_ordinary_way() -> None:
-    from breakout.runtime import Traced, tf
-
-    def call(traced: Traced, *arguments: Any) -> Any:
-        inputs = map(tf.constant, tf.nest.flatten(arguments), traced._dtypes)
-        return tf.nest.pack_sequence_as(traced._result, traced.concrete(*inputs))
-
-    Traced.__call__ = call  # type: ignore[method-assign, assignment]
-
-
 def training(name: str, seconds: float) -> dict[str, Any]:
     if name.endswith(":plain"):
-        call_functions_the_ordinary_way()
+        os.environ["BREAKOUT_SPEED"] = "off"
         name = name.removesuffix(":plain")
     settings = breakout.Settings(preset="fast" if name == "ray" else name)
     stopwatch = Stopwatch()
@@ -98,7 +89,7 @@ def training(name: str, seconds: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         ray = "local" if name == "ray" else None
         breakout.train(settings, run_dir=folder, callback=observe, verbose=False, ray=ray)
-        shapes = [variable.shape for variable in breakout.load_agent(folder).network.variables]
+        shapes = [weight.shape for weight in breakout.load_agent(folder).model.trainable_weights]
     (first, cpu_before), (last, cpu_after) = timed[0], timed[-1]
     steps, elapsed = last.steps - first.steps, last.seconds - first.seconds
     result: dict[str, Any] = {"speed": steps / elapsed, "first_step_at": first_step_at[0]}

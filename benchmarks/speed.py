@@ -3,7 +3,7 @@
 python -m benchmarks.speed [--seconds 30] [--sb3-python PATH] [--only fast,ray] [--beside DIR]
 
 `--beside` also times the presets of another checkout. A name such as `paper:plain` times a preset
-with its functions called the ordinary way, and not as `Traced` calls them.
+with all of `breakout/speed/` switched off.
 Each contender runs in a fresh process, after a warm-up. Run it on a quiet machine.
 """
 
@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks import contenders
 from breakout.machine import usable_cpus
-from breakout.settings import PRESETS
+from breakout.settings.presets import PRESETS
 
 
 def measure(command: list[str], folder: str | None) -> dict[str, Any]:

@@ -15,29 +15,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from breakout.errors import InputError, Interrupted
-from breakout.games.environments import GivenGame, allow, name_game
+from breakout.games.kinds import with_user_game
 from breakout.playback.rules import Rules
 from breakout.reports.comparison import Comparison, compare_groups
 from breakout.reports.console import Console, Silent, conclusion
 from breakout.reports.events import Callback, Listener, Progress
 from breakout.reports.groups import read_groups
-from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS, Settings
+from breakout.settings import Settings
+from breakout.settings.functions import UserFunction, name_of
+from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
+from breakout.settings.settings import check_names
+from breakout.settings.values import Choice, Number, Seeds
 from breakout.storage.config_file import read_config
 from breakout.storage.files import PathLike, local_path, output_path
 from breakout.storage.loading import open_model
 from breakout.storage.seeds_folder import holds_seeds
 from breakout.threads import handling_signals, interruptibly
-from breakout.training import runs
 from breakout.training.cluster import ray_options
-from breakout.training.plan import (
-    Given,
-    Plan,
-    introduction,
-    name_network,
-    new_settings,
-)
+from breakout.training.plan import Plan, Request, new_settings
+from breakout.training.runs import Runs
 from breakout.training.setup import Setup
-from breakout.values import Choice, Number, Seeds
+from breakout.training.user_code import UserCode
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +58,6 @@ def train(
     run_dir: PathLike | None = None,
     config: PathLike | None = None,
     seeds: Iterable[int] | str | None = None,
-    network: Callable[[Any], Any] | str | None = None,
     callback: Callback | None = None,
     verbose: bool = True,
     watch: bool = False,
@@ -75,14 +72,12 @@ def train(
         settings: The run's settings. Or name a TOML file as `config`, or give neither.
         run_dir: Where the run goes. By default, a new dated folder under `runs/`.
         seeds: Train once for each of these, in folders of their own inside `run_dir`.
-        network: A function from the prepared observation, a Keras tensor, to a vector of
-            features; or "FILE.py:FUNCTION". The LSTM and the heads come after it.
         callback: Called a few times a second with the `Progress`. Return False to save and stop.
         verbose: Whether to print progress.
         watch: Whether to show the current policy playing in a window.
         ray, actors, max_staleness: Train on a Ray cluster, "local" or at an address.
         **changes: Any field of `Settings`, such as `steps=1_000_000`, on top of the others.
-            `game` may also be a function that makes a Gymnasium environment.
+            `game`, `network`, `loss` and `returns` may also be your own functions.
 
     Returns:
         A `TrainingResult`; or, with `seeds`, a list of them.
@@ -96,20 +91,21 @@ def train(
         raise InputError("Give settings or config, not both.")
     if settings is not None and not isinstance(settings, Settings):
         raise InputError(f"settings must be a Settings, not {settings!r}. Name other arguments.")
-    base = dataclasses.asdict(settings) if settings else {}
-    base = base if config is None else read_config(config)
-    game = changes.get("game")
-    changes |= {"network": name_network(network), "game": name_game(game)}
-    if settings:  # These are the caller's own words too, unlike a file's.
-        network, game = network or settings.network, game or settings.game
-    settings, notes = new_settings(base, changes)
-    given = Given(ray_options(ray, actors, max_staleness, changes.get("threads")), network, game)
-    launch = _launcher(callback, verbose, watch)
+    check_names(changes)
+    # A `Settings` is the caller's own word, and so may name code. A file may not.
+    chosen = vars(settings)["chosen"] if settings else {}
+    code = UserCode(*(changes.get(name) or chosen.get(name) for name in UserCode._fields))
+    base = chosen if config is None else _read_settings(config, changes.get("preset"))
+    settings, notes = new_settings(
+        base, changes | {k: name_of(changes.get(k)) for k in code._fields}
+    )
+    request = Request(code, ray_options(ray, actors, max_staleness, changes))
+    runs = Runs(request, _launcher(callback, verbose, watch), notes)
     if seeds is None:
-        return runs.start(settings, run_dir, given, notes, launch)
+        return runs.start(settings, run_dir)
     if changes.get("seed") is not None:
         raise InputError("Give seed or seeds, not both.")
-    return runs.start_seeds(settings, Seeds().parse("seeds", seeds), run_dir, given, notes, launch)
+    return runs.start_seeds(settings, Seeds().parse("seeds", seeds), run_dir)
 
 
 def resume(
@@ -120,8 +116,10 @@ def resume(
     threads: int | None = None,
     device: str | None = None,
     checkpoint_seconds: float | None = None,
-    game: GivenGame | None = None,
-    network: Callable[[Any], Any] | str | None = None,
+    game: UserFunction | None = None,
+    network: UserFunction | None = None,
+    loss: UserFunction | None = None,
+    returns: UserFunction | None = None,
     callback: Callback | None = None,
     verbose: bool = True,
     watch: bool = False,
@@ -132,17 +130,16 @@ def resume(
     """Continue a run from its newest whole checkpoint. See `train` for the arguments.
 
     `steps` and `minutes` are the run's totals. Giving either replaces the run's budget.
-    `game` and `network` give the run the code that it names: a stored file never runs any.
+    A stored file never runs code, so give the run's own `game`, `loss` and `returns` again.
     A folder of seeds gives a list, with a result for each seed that was unfinished.
     """
     changes = {"steps": steps, "minutes": minutes, "threads": threads, "device": device}
     changes["checkpoint_seconds"] = checkpoint_seconds
-    name_network(network)
-    given = Given(ray_options(ray, actors, max_staleness, threads), network, game)
-    launch = _launcher(callback, verbose, watch)
-    if holds_seeds(path := local_path(run_dir)):
-        return runs.resume_seeds(path, changes, given, launch)
-    return runs.resume(path, changes, given, launch)
+    code = UserCode(game, network, loss, returns)
+    request = Request(code, ray_options(ray, actors, max_staleness, changes))
+    runs = Runs(request, _launcher(callback, verbose, watch), [])
+    path = local_path(run_dir)
+    return runs.resume_seeds(path, changes) if holds_seeds(path) else runs.resume(path, changes)
 
 
 def load_agent(
@@ -150,16 +147,15 @@ def load_agent(
     *,
     anti_aliasing: bool | None = None,
     like: PathLike | None = None,
-    game: GivenGame | None = None,
+    game: UserFunction | None = None,
 ) -> "Agent":
     """Open a `.keras` file, a run folder, a textbook `.h5` file or, by default, the shipped agent.
 
     `anti_aliasing` overrides the way that a textbook agent's frames are resized. For a file that
     plain Keras saved, `like` names the agent that it came from. `game` is as for `resume`.
     """
-    file = open_model(model, anti_aliasing, like, game)
-    agent: Agent = load("agent").load(file).traced()
-    return agent
+    file = open_model(model, anti_aliasing, like)
+    return _as_agent(load("agent").load(file).traced(), game)
 
 
 def evaluate(
@@ -171,7 +167,7 @@ def evaluate(
     sticky: float | None = None,
     max_steps: int = MAX_GAME_STEPS,
     idle_steps: int = IDLE_STEPS,
-    game: GivenGame | None = None,
+    game: UserFunction | None = None,
 ) -> "Evaluation":
     """Score an agent, or anything that `load_agent` opens, on whole games."""
     rules = Rules(episodes, seed, greedy, sticky, max_steps, idle_steps)
@@ -187,7 +183,7 @@ def record(
     episodes: int = 1,
     plain: bool = False,
     saliency: bool = False,
-    game: GivenGame | None = None,
+    game: UserFunction | None = None,
     **protocol: Any,
 ) -> Path:
     """Write an `.mp4` or `.gif` of an agent playing. Takes `evaluate`'s arguments too."""
@@ -230,14 +226,27 @@ def compare(*paths: PathLike | Iterable[PathLike], score: float | None = None) -
     return compare_groups(read_groups(paths), mark)
 
 
-def _launcher(callback: Callback | None, verbose: bool, watch: bool) -> runs.Launch[TrainingResult]:
+def _read_settings(config: PathLike, preset: str | None) -> dict[str, Any]:
+    given = read_config(config)
+    check_names(given, f"{config}: ")
+    if "preset" in given and preset not in (None, given["preset"]):
+        raise InputError(
+            f"These settings are for the {given['preset']} preset, and would override {preset}'s. "
+            "Leave out the preset, or the settings file."
+        )
+    return given
+
+
+def _launcher(
+    callback: Callback | None, verbose: bool, watch: bool
+) -> Callable[[Plan], TrainingResult]:
     if watch:
         if threading.current_thread() is not threading.main_thread():
             raise InputError("watch opens a window, so call it from the main thread.")
         load("playback.window").require_display("Leave out --watch, or try --eval-video.")
 
     def launch(plan: Plan) -> TrainingResult:
-        console = Console(plan.settings.recipe.follows_chapter) if verbose else Silent()
+        console = Console("textbook" in plan.settings.variants) if verbose else Silent()
         with contextlib.closing(console):
             return _launch(plan, console, callback, watch)
 
@@ -249,7 +258,7 @@ def _launch(
 ) -> TrainingResult:
     for line in plan.warnings:
         console.on_warning(line)
-    for line in introduction(plan):
+    for line in plan.introduction():
         console.on_note(line)
     folder, trainer, driver = plan.folder, None, None
     try:
@@ -279,9 +288,9 @@ def load(module: str) -> Any:
     return interruptibly(lambda: importlib.import_module(f"breakout.{module}"))
 
 
-def _as_agent(agent: "Agent | PathLike | None", game: GivenGame | None) -> "Agent":
+def _as_agent(agent: "Agent | PathLike | None", game: UserFunction | None) -> "Agent":
     if agent is None or isinstance(agent, str | os.PathLike):
         return load_agent(agent, game=game)
     agent = copy.copy(agent)  # The caller's keeps its own game.
-    agent.spec = dataclasses.replace(agent.spec, game=allow(agent.spec.game, game))
+    agent.spec = dataclasses.replace(agent.spec, game=with_user_game(agent.spec.game, game))
     return agent

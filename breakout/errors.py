@@ -15,6 +15,12 @@ class NewerFormatError(InputError):
     """A file was written by a later version of this package."""
 
 
+class NoEffectError(InputError):
+    def __init__(self, setting: str, reason: str) -> None:
+        super().__init__(f"{setting} would have no effect here. {reason}")
+        self.setting = setting
+
+
 class UnnamedCodeError(InputError):
     """A stored file names a user's code, which only the user may ask to run."""
 

@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import importlib.metadata
-import math
-import os
 import subprocess
 import tomllib
 from pathlib import Path
@@ -61,36 +59,12 @@ def code_version() -> dict[str, str | bool | None]:
 
 def usable_cpus() -> int:
     """The CPUs that this process may really use, which in a container are fewer than it sees."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, math.ceil(min(cpus or 1, cgroup_quota())))
+    import loky  # noqa: PLC0415 - it may be missing too.
+
+    return int(loky.cpu_count())
 
 
 def cpu_flags() -> set[str]:
     """The words with which Linux describes the CPU, such as avx2. Other systems give none."""
-    return set(_read(Path("/proc/cpuinfo")).split())
-
-
-def cgroup_quota(
-    root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
-) -> float:
-    """The tightest CPU quota on this process's Linux control group or any group above it."""
-    groups = {Path()}
-    for line in _read(membership).splitlines():
-        group = Path(line.split(":", 2)[-1].lstrip("/"))
-        groups |= {group, *group.parents}
-    quotas = [math.inf]
-    for group in groups:
-        version_2 = _read(root / group / "cpu.max").split()
-        version_1 = [_read(root / "cpu" / group / f"cpu.cfs_{x}_us") for x in ("quota", "period")]
-        for limit in (version_2, version_1):
-            # No limit is written as "max" or "-1".
-            if len(limit) == 2 and all(number.isdigit() for number in limit):
-                quotas.append(int(limit[0]) / int(limit[1]))
-    return min(quotas)
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text().strip()
-    except OSError:
-        return ""
+    description = Path("/proc/cpuinfo")
+    return set(description.read_text().split()) if description.exists() else set()

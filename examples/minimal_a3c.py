@@ -9,7 +9,7 @@ Its update is that of `run_a3c.py --preset paper`, which adds speed, saving and 
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 import ale_py
@@ -127,7 +127,9 @@ def train(make: Callable[[], Any], budget: int) -> A3C:
     a3c = A3C(envs[0].observation_space.shape, int(envs[0].action_space.n))
     with ThreadPoolExecutor(THREADS) as pool:
         try:
-            list(pool.map(a3c.work, envs, range(THREADS), [budget] * THREADS))
+            workers = [pool.submit(a3c.work, env, seed, budget) for seed, env in enumerate(envs)]
+            for worker in as_completed(workers):
+                worker.result()  # Raises the worker's error, if it had one.
         finally:
             a3c.steps = budget  # After Ctrl-C or an error, this stops the other workers.
     return a3c

@@ -4,16 +4,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import h5py
 import numpy as np
 
 import breakout
-from breakout.games.spec import Statistics
+from breakout.games.actions import Actions
+from breakout.games.statistics import Statistics
+from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.csv_files import read_log
-from breakout.storage.spec import AgentSpec
-from breakout.training.plan import game_spec
+from breakout.training.setup import open_games
+from breakout.training.user_code import UserCode
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -29,7 +30,6 @@ def mixed(x):
     x = layers.Concatenate()([layers.MaxPooling2D(7)(x), layers.AveragePooling2D(7)(x)])
     return ops.tanh(layers.LayerNormalization()(layers.Dense(12)(layers.Flatten()(x))))
 """
-RUNNING = SimpleNamespace(aborted=lambda: False)
 BOOK_SHAPES = [(8, 8, 4, 16), (4, 4, 16, 32), (2592, 256)]
 
 
@@ -85,26 +85,57 @@ def scalars(folder):
 
 def make_spec(preset="fast"):
     settings = breakout.Settings(preset=preset)
-    actions = ("NOOP", "FIRE", "RIGHT", "LEFT")[settings.recipe.follows_chapter :]
-    kind = settings.normalise, settings.recipe.recurrent
-    return AgentSpec(game_spec(settings), actions, preset, *kind)
+    actions = Actions(("NOOP", "FIRE", "RIGHT", "LEFT")[preset == "textbook" :])
+    return AgentSpec(settings.game_spec, actions, preset, settings.normalise, preset == "lstm")
 
 
-def make_agent(preset="fast", **changes):
+def make_agent(preset="fast"):
     """A Breakout agent with random weights, none of them zero."""
-    from breakout.a3c.network import build_model
     from breakout.runtime import keras
+    from breakout.training.build import build_model
 
-    settings = breakout.Settings(preset=preset, initializer="glorot", **changes)
+    settings = breakout.Settings(preset=preset, initializer="glorot")
     spec, random = make_spec(preset), np.random.default_rng(0)
     statistics = Statistics(random.uniform(0, 255, (84, 84)), random.uniform(2, 60, (84, 84)))
     frames = keras.Input((4, 84, 84), dtype="uint8", name="frames")
-    model = build_model(
-        frames, len(spec.actions), settings, statistics if spec.normalised else None
-    )
+    model = build_model(settings, frames, spec.actions, statistics if spec.normalised else None)
     for weight in model.trainable_weights:
         weight.assign(random.normal(0, 0.04, weight.shape))
     return breakout.Agent(spec, model)
+
+
+def make_parts(agent=None, **settings):
+    from breakout.training.build import Parts
+
+    settings = breakout.Settings(**settings)
+    return Parts(settings, agent or make_agent(settings.preset), UserCode(), settings.threads)
+
+
+def make_worker(agent=None, **settings):
+    chosen = breakout.Settings(**settings)
+    games = open_games(chosen, chosen.game_spec, 0, 0)
+    return make_parts(agent, **settings).worker(games, np.random.default_rng(0))
+
+
+def random_states(agent, count):
+    """With a memory that is not blank, if the agent has one."""
+    random, blank = np.random.default_rng(1), agent.blank_memory(count)
+    names = [name for name in ("state_h", "state_c", "last_action", "last_reward") if name in blank]
+    sizes = [blank[name].shape[1] for name in names]
+    parts = np.split(random.random((count, sum(sizes)), np.float32), np.cumsum(sizes), axis=1)
+    return {"observations": random_frames(count)} | dict(zip(names, parts, strict=False))
+
+
+def random_batch(agent, count):
+    from breakout.a3c.distributions import Categorical
+    from breakout.a3c.rollout import Batch
+
+    random, choices = np.random.default_rng(0), len(agent.spec.actions.names)
+    policy = Categorical(np.zeros((count, choices), np.float32))
+    targets = random.normal(-1, 0.2, (3, count)).astype(np.float32)
+    return Batch(
+        random_states(agent, count), policy, random.integers(choices, size=count), *targets
+    )
 
 
 def random_frames(count, seed=0):

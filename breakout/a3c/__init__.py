@@ -1,1 +1,4 @@
-"""The algorithm. Read `network`, `worker`, `returns`, `losses`, `shared_model`."""
+"""A3C as published: Mnih et al. (2016), algorithm S3. Start at `worker.py`.
+
+Comments that begin with "S3:" quote its pseudocode. `training/build.py` puts the parts together.
+"""

@@ -1,64 +1,55 @@
-"""Gradients of the loss, computed on a copy of the weights and so outside the lock."""
+"""The two halves of learning: taking gradients, and moving the weights along them.
 
-import contextlib
-import functools
-import math
+A function called NAME_optimizer, here or in `variants/`, is `--optimizer NAME`.
+"""
 
-from breakout.a3c.actor_critic import ActorCritic
-from breakout.a3c.losses import LOSSES, Loss, Targets, entropy
-from breakout.a3c.precision import in_bfloat16
-from breakout.a3c.rollout import Batch
-from breakout.errors import DivergedError
-from breakout.runtime import Traced, has_bfloat16, keras, tf
-from breakout.settings import Settings
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-Metrics = dict[str, float]
+from breakout.a3c.loss import Loss
+from breakout.a3c.network import Network
+from breakout.a3c.rollout import Batch, Rollout
+from breakout.runtime import keras, tf
+
 Tensors = list[tf.Tensor]  # One for each trainable weight.
+Terms = dict[str, Any]  # Named numbers, for the logs.
 
 
-class Learner:
-    """Holds no state, so all threads share one."""
+class Learner(NamedTuple):
+    """`make_batches` and the two functions below, with their first arguments filled in."""
 
-    def __init__(self, network: ActorCritic, settings: Settings) -> None:
-        self._network, self._settings = network, settings
-        weights = [tf.TensorSpec(variable.shape) for variable in network.variables]
-        targets = Targets(tf.TensorSpec([None], tf.int32), *[tf.TensorSpec([None])] * 3)
-        memory = tf.TensorSpec([None, None, network.memory_size])
-        batch = Batch(network.frames_spec(), memory, targets)
-        mixed = settings.bfloat16 and has_bfloat16(network.device)
-        with in_bfloat16(network.model) if mixed else contextlib.nullcontext():
-            self.phases = [
-                Traced(functools.partial(self._differentiate, loss), network.device, weights, batch)
-                for loss in LOSSES[settings.loss]
-            ]
+    make_batches: Callable[[Rollout], list[Any]]
+    gradients: Callable[[Tensors, Any], tuple[Any, Terms]]
+    update: Callable[[Any, float], None]
 
-    def gradients(self, phase: int, weights: Tensors, batch: Batch) -> tuple[Tensors, Metrics]:
-        """One loss's clipped gradients, and metrics for the logs."""
-        gradients, terms = self.phases[phase](weights, batch)
-        metrics = {name: float(term) for name, term in terms.items()}
-        if not all(map(math.isfinite, metrics.values())):
-            raise DivergedError("The loss or its gradient")
-        for name in ("returns", "advantages"):  # For the explained variance over many batches.
-            targets = getattr(batch.targets, name).astype(float)
-            metrics[name], metrics[f"{name}_squared"] = targets.mean(), (targets**2).mean()
-        return gradients, metrics
 
-    def _differentiate(
-        self, loss: Loss, weights: Tensors, batch: Batch
-    ) -> tuple[Tensors, dict[str, tf.Tensor]]:
-        network, settings = self._network, self._settings
-        # XLA compiles for each size of batch, and one game's rollouts come in all sizes.
-        prepare = network.prepare if settings.recipe.one_game else network.fused_prepare
-        prepared = prepare(batch.frames)
-        # In this scope the model's layers read `weights`, and not the shared variables.
-        with keras.StatelessScope(zip(network.variables, weights, strict=True)):  # noqa: SIM117
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(weights)
-                logits, values = network.unroll(prepared, batch.memory)
-                total, terms = loss(logits, values, batch.targets, settings)
-        gradients = tape.gradient(total, weights, unconnected_gradients="zero")
-        norm = tf.linalg.global_norm(gradients)
-        if settings.max_gradient_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, settings.max_gradient_norm, norm)
-        terms |= {"gradient_norm": norm, "entropy": tf.reduce_mean(entropy(logits))}
-        return gradients, terms
+def gradients(
+    network: Network,
+    variables: list[keras.Variable],
+    loss: Loss,
+    max_norm: float,
+    weights: Tensors,
+    batch: Batch,
+) -> tuple[Tensors, Terms]:
+    """The loss's gradients at `weights`, scaled down if their norm is over `max_norm`."""
+    # In this scope the layers read `weights`, and not the shared variables.
+    with keras.StatelessScope(zip(variables, weights, strict=True)), tf.GradientTape() as tape:
+        tape.watch(weights)
+        total, terms = loss(network(batch.states), batch)
+    found = tape.gradient(total, weights, unconnected_gradients="zero")
+    norm = tf.linalg.global_norm(found)
+    if max_norm:
+        found, _ = tf.clip_by_global_norm(found, max_norm, norm)
+    return found, terms | {"gradient_norm": norm}
+
+
+def update(
+    optimizer: keras.Optimizer, variables: list[keras.Variable], gradients: Tensors, rate: float
+) -> None:
+    optimizer.learning_rate = rate
+    optimizer.apply(gradients, variables)
+
+
+def rmsprop_optimizer() -> keras.Optimizer:
+    """The paper's equations S2 and S3. All workers share its running averages."""
+    return keras.optimizers.RMSprop(rho=0.99, epsilon=0.1)

@@ -1,62 +1,61 @@
 """The actor-critic. This Keras model is what acts, learns and is saved: edit it and train."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from breakout.a3c.inputs import prepare
-from breakout.games.spec import Statistics
-from breakout.runtime import keras
-from breakout.settings import Settings
+from breakout.a3c.distributions import Distribution
+from breakout.games.spec import States
+from breakout.runtime import keras, tf
 
 layers = keras.layers
 Tensor: TypeAlias = keras.KerasTensor
-Network = Callable[[Tensor], Tensor]  # From the prepared observation to a vector of features.
+Initializer = Callable[..., keras.Initializer]  # Draws a layer's first weights, given a `gain`.
 
 
-def convolutional(x: Tensor, settings: Settings) -> Tensor:
-    """The network of Mnih et al. (2016), from (84, 84, 4) to 256 features."""
-    x = layers.Conv2D(16, 8, strides=4, activation="relu", name="conv1", **first(settings))(x)
-    x = layers.Conv2D(32, 4, strides=2, activation="relu", name="conv2", **first(settings))(x)
+def convolutional(x: Tensor, init: Initializer) -> Any:
+    """The paper's network, from (84, 84, 4) to 256 features.
+
+    To add a head, return `features, {"name": head}`. A loss finds it in `outputs.extra`.
+    """
+    x = layers.Conv2D(16, 8, 4, activation="relu", kernel_initializer=init(), name="conv1")(x)
+    x = layers.Conv2D(32, 4, 2, activation="relu", kernel_initializer=init(), name="conv2")(x)
     x = layers.Flatten(name="flatten")(x)
-    return layers.Dense(256, activation="relu", name="dense", **first(settings))(x)
+    return layers.Dense(256, activation="relu", kernel_initializer=init(), name="dense")(x)
 
 
-def dense(x: Tensor, settings: Settings) -> Tensor:
+def dense(x: Tensor, init: Initializer) -> Any:
     """For observations that are a vector, such as CartPole's."""
-    x = layers.Dense(64, activation="tanh", name="dense1", **first(settings))(x)
-    return layers.Dense(64, activation="tanh", name="dense2", **first(settings))(x)
+    x = layers.Dense(64, activation="tanh", kernel_initializer=init(), name="dense1")(x)
+    return layers.Dense(64, activation="tanh", kernel_initializer=init(), name="dense2")(x)
 
 
-def build_model(
-    frames: Tensor,
-    actions: int,
-    settings: Settings,
-    statistics: Statistics | None,
-    network: Network | None = None,
+def actor_critic(
+    inputs: Any, features: Tensor, extra: list[Tensor], policy_size: int, init: Initializer
 ) -> keras.Model:
-    """From the input `frames` to the policy's logits and the value. `network` is a user's own."""
-    x = layers.Identity(name="prepared")(prepare(frames, settings, statistics))
-    default = dense if len(x.shape) == 2 else convolutional
-    x = network(x) if network else default(x, settings)
-
-    inputs, state = frames, []
-    if settings.recipe.recurrent:
-        lstm = layers.LSTM(256, return_state=True, unroll=True, name="lstm", **first(settings, 1))
-        last_action = keras.Input((actions,), name="last_action")
-        last_reward = keras.Input((1,), name="last_reward")
-        state = [keras.Input((lstm.units,), name=name) for name in ("state_h", "state_c")]
-        inputs = [frames, last_action, last_reward, *state]
-        x = layers.Concatenate(name="with_last_step")([x, last_action, last_reward])
-        x, *state = lstm(layers.Reshape((1, -1), name="one_step")(x), initial_state=state)
-
-    # With orthogonal weights, a small policy head starts every action equally likely.
-    logits = layers.Dense(actions, name="policy", **first(settings, gain=0.01))(x)
-    value = layers.Dense(1, name="value", **first(settings, gain=1))(x)
-    return keras.Model(inputs, [logits, value, *state], name="a3c")
+    """Two heads share the features: the policy, pi(a | s), and the value, V(s)."""
+    policy = layers.Dense(policy_size, kernel_initializer=init(gain=0.01), name="policy")(features)
+    value = layers.Dense(1, kernel_initializer=init(gain=1), name="value")(features)
+    return keras.Model(inputs, [policy, value, *extra], name="a3c")
 
 
-def first(settings: Settings, gain: float = 2**0.5) -> dict[str, keras.Initializer]:
-    """A layer's first weights: orthogonal, or Keras's default, which is Glorot's."""
-    if settings.initializer == "orthogonal":
-        return {"kernel_initializer": keras.initializers.Orthogonal(gain)}
-    return {}
+class Outputs(NamedTuple):
+    """What the model says about B states."""
+
+    policy: Distribution
+    values: tf.Tensor  # (B,)
+    extra: dict[str, tf.Tensor]  # Any further heads, by name.
+
+
+Network = Callable[[States], Outputs]
+
+
+def as_network(
+    model: Callable[[Any], Any], distribution: Callable[[Any], Distribution], heads: list[str]
+) -> Network:
+    """The model as a function of states, with its outputs named."""
+
+    def network(states: States) -> Outputs:
+        policy, value, *extra = model(states["observations"])
+        return Outputs(distribution(policy), value[:, 0], dict(zip(heads, extra, strict=True)))
+
+    return network

@@ -1,83 +1,43 @@
-"""The one model that all workers share, with its optimizers and its lock."""
+"""The one model that all workers share, and the lock that guards it."""
 
-import functools
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
-import numpy as np
-
-from breakout.a3c import lookahead
-from breakout.a3c.actor_critic import ActorCritic, Decision
-from breakout.a3c.learner import Metrics, Tensors
-from breakout.a3c.lock import ModelLock
-from breakout.a3c.losses import LOSSES
-from breakout.a3c.optimizers import OPTIMIZERS
-from breakout.games.spec import Array
-from breakout.runtime import Traced, fused, keras, tf
-from breakout.settings import Settings
+from breakout.a3c.learner import Tensors
+from breakout.a3c.network import Network, Outputs
+from breakout.games.spec import States
 
 
 class SharedModel:
-    """Everything is built and traced here, before any worker starts."""
+    """S3: global shared parameters theta and theta_v.
 
-    def __init__(self, network: ActorCritic, settings: Settings, ahead: int = 0) -> None:
-        """`ahead` is how many updates ahead the workers take their gradients: see `lookahead`."""
-        self.network, self._ahead = network, ahead
-        self.lock = ModelLock()
-        self.version = 0  # How many updates the weights have had.
-        self._forecast: Tensors = []
-        self._decide = network.trace(settings.envs_per_thread)
-        if settings.recipe.one_game:
-            self._decide_many = network.trace()
-        self._read = Traced(self._weights, network.device)
-        # Each loss has an optimizer of its own, as the chapter's actor and critic do.
-        self.optimizers = [OPTIMIZERS[settings.optimizer]() for _ in LOSSES[settings.loss]]
-        self._updates = [self._trace_update(optimizer) for optimizer in self.optimizers]
+    The paper has no lock, and its threads act on copies of the weights. Ours act on the shared
+    weights, and the lock sees to it that none reads half an update.
 
-    def compile_updates(self) -> None:
-        """XLA compiles at the first call, so make one at a rate of 0, which moves no weight."""
-        for update, optimizer in zip(self._updates, self.optimizers, strict=True):
-            update.warm_up(keeping=optimizer.variables)
+    The three functions are `tf.function`s, traced before the first thread starts.
+    """
 
-    def decide(self, frames: Array, memory: Array) -> Decision:
-        with self.lock.reading():
-            return self._decide(frames, memory)
+    def __init__(
+        self, network: Network, read: Callable[[], Tensors], update: Callable[[Any, float], None]
+    ) -> None:
+        self._network, self._read, self._update = network, read, update
+        self.reading: AbstractContextManager[Any]
+        self.writing: AbstractContextManager[Any]
+        self.reading = self.writing = threading.Lock()
+        self.updates = 0
 
-    def values(self, frames: Array) -> Array:
-        """The values of a one-game rollout's states."""
-        with self.lock.reading():
-            return self._decide_many(frames, self.network.blank_memory(len(frames))).values
+    def decide(self, states: States) -> Outputs:
+        with self.reading:
+            return self._network(states)
 
-    def snapshot(self) -> tuple[Tensors, int]:
-        """A copy of the weights, or of their forecast, that no update changes; and its version."""
-        with self.lock.reading():
-            return self._forecast or self._read(), self.version
+    def snapshot(self) -> Tensors:
+        """A copy of the weights, which later updates do not change."""
+        with self.reading:
+            return self._read()
 
-    def apply(
-        self, phase: int, gradients: Tensors, rate: float, version: int, max_staleness: int = -1
-    ) -> Metrics:
-        """Apply gradients taken at `version`, unless over `max_staleness` updates came between."""
-        with self.lock.writing():
-            staleness = self.version - version
-            if 0 <= max_staleness < staleness:
-                return {"dropped_gradients": 1}
-            rate *= lookahead.warm_up(self.version, self._ahead)
-            self._forecast = self._updates[phase](gradients, np.float32(rate))
-            self.version += 1
-        return {"dropped_gradients": 0, "gradient_staleness": staleness}
-
-    def _weights(self) -> Tensors:
-        # TensorFlow copies a variable when it is next written, so reading costs almost nothing.
-        return [variable.value.read_value() for variable in self.network.variables]
-
-    def _update(self, optimizer: keras.Optimizer, gradients: Tensors, rate: tf.Tensor) -> Tensors:
-        before = self._weights()
-        optimizer.learning_rate = rate
-        optimizer.apply(gradients, self.network.variables)
-        pairs = zip(before, self._weights(), strict=True)
-        return [lookahead.forecast(*pair, self._ahead) for pair in pairs] if self._ahead else []
-
-    def _trace_update(self, optimizer: keras.Optimizer) -> Traced:
-        with tf.device(self.network.device):
-            optimizer.build(self.network.variables)
-        gradients = [tf.TensorSpec(variable.shape) for variable in self.network.variables]
-        update = fused(functools.partial(self._update, optimizer))
-        return Traced(update, self.network.device, gradients, tf.TensorSpec([]))
+    def apply(self, gradients: Any, rate: float) -> None:
+        with self.writing:
+            self._update(gradients, rate)
+            self.updates += 1

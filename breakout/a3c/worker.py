@@ -1,91 +1,95 @@
-"""The A3C worker: play a few steps, learn from them, and repeat. Every preset runs this loop."""
+"""The A3C worker: play a few steps, learn from them, and repeat. Each thread runs one."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from breakout.a3c.actor_critic import sample_actions
-from breakout.a3c.learner import Learner, Metrics
-from breakout.a3c.rollout import Rollout, Transition, episode_ended
+from breakout.a3c.learner import Learner, Terms
+from breakout.a3c.network import Outputs
+from breakout.a3c.rollout import Rollout
 from breakout.a3c.shared_model import SharedModel
-from breakout.games.batch import Games
-from breakout.settings import Settings
+from breakout.games.batch import Step
+from breakout.games.episodes import Episodes
+from breakout.games.spec import Array, States
+from breakout.runtime import tf
 
 
 class Run(Protocol):
-    """What a worker needs to know about the run that it is part of."""
+    """S3: the global shared counter T. `report` adds a rollout's steps to it."""
 
     def keep_going(self) -> bool: ...
-    def aborted(self) -> bool: ...
     def learning_rate(self) -> float: ...
-    def report(self, rollout: Rollout, metrics: list[Metrics]) -> None: ...
+    def report(self, rollout: Rollout, terms: list[Terms]) -> None: ...
 
 
+class Transition(NamedTuple):
+    states: States
+    outputs: Outputs
+    step: Step
+
+
+@dataclass
 class Worker:
-    def __init__(
-        self,
-        games: Games,
-        model: SharedModel,
-        learner: Learner,
-        settings: Settings,
-        random: np.random.Generator,
-    ) -> None:
-        self.games, self.model, self.learner = games, model, learner
-        self.settings, self.random = settings, random
-        self.memory = model.network.blank_memory(games.count)
+    games: Episodes
+    shared: SharedModel
+    learner: Learner
+    t_max: int
+    random: np.random.Generator
 
     def work(self, run: Run) -> None:
-        while run.keep_going():
-            acting_version = self.model.version
-            rollout = self.play(run)
-            if rollout is None:
-                return
-            metrics = self.learn(rollout, run.learning_rate())
-            run.report(rollout, [*metrics, {"policy_lag": self.model.version - acting_version}])
+        while run.keep_going():  # S3: repeat ... until T > T_max
+            rollout = self.play()
+            run.report(rollout, self.learn(rollout, run.learning_rate()))
 
-    def play(self, run: Run) -> Rollout | None:
-        """Play up to `t_max` steps of every game. Returns None if the run is aborted."""
-        transitions, one_game = [], self.settings.recipe.one_game
-        for _ in range(self.settings.t_max):
-            if run.aborted():
-                return None
-            frames, memory = self.games.frames, self.memory
-            decision = self.model.decide(frames, memory)  # Under the lock.
-            step = self.games.step(sample_actions(decision.log_policy, self.random))
-            self.memory = self.model.network.remember(decision.state, step.actions, step.rewards)
+    def learn(self, rollout: Rollout, rate: float) -> list[Terms]:
+        all_terms = []
+        for batch in self.learner.make_batches(rollout):  # With n-step returns.
+            weights = self.shared.snapshot()  # S3: synchronize theta' = theta
+            # The slow part holds no lock. Others update meanwhile, which makes A3C asynchronous.
+            gradients, terms = self.learner.gradients(weights, batch)
+            self.shared.apply(gradients, rate)  # S3: perform asynchronous update of theta
+            all_terms.append(terms)
+        return all_terms
 
-            # A game that we cut off did not really end, so ask the critic what was still to come.
-            cutoff_values = np.zeros(self.games.count, np.float32)
-            if step.truncated.any():
-                at_cutoff = self.model.decide(step.frames_at_cutoff, self.memory)
-                cutoff_values[step.truncated] = at_cutoff.values[step.truncated]
-            self.memory[step.game_over | step.truncated] = 0
+    def play(self) -> Rollout:
+        # S3: repeat ... until terminal s_t or t - t_start == t_max
+        transitions = [self.act(self.games.states())]
+        while len(transitions) < self.t_max and not self.stops_at(transitions[-1].step):
+            transitions.append(self.act(self.games.states()))
 
-            transitions.append(Transition(frames, memory, decision, step, cutoff_values))
-            if one_game and episode_ended(step, self.settings):
-                break
-        return self.value(transitions)
+        values, next_values = self.values(transitions)
+        steps = [transition.step for transition in transitions]
+        return Rollout(
+            states=tf.nest.map_structure(_stack, *(t.states for t in transitions)),
+            policies=tf.nest.map_structure(_stack, *(t.outputs.policy for t in transitions)),
+            actions=np.stack([step.actions for step in steps]),
+            rewards=np.stack([step.rewards for step in steps]),
+            values=values,
+            next_values=np.where([step.terminated for step in steps], 0, next_values),
+            ended=np.stack([step.terminated | step.truncated for step in steps]),
+        )
 
-    def value(self, transitions: list[Transition]) -> Rollout:
-        """Add the critic's value of each state, and of the one after the last."""
-        if not self.settings.recipe.one_game:
-            last_values = self.model.decide(self.games.frames, self.memory).values
-            values = np.stack([*(t.decision.values for t in transitions), last_values])
-            return Rollout(transitions, values, np.stack([t.cutoff_values for t in transitions]))
-        # Other threads moved the critic while we played, and its drift would drown the advantages.
-        # So ask again, about every state at once: one set of weights answers.
-        states = [*(t.frames for t in transitions), transitions[-1].step.frames_at_cutoff]
-        values = self.model.values(np.concatenate(states))[:, None]
-        return Rollout(transitions, values, values[1:] * [t.step.truncated for t in transitions])
+    def act(self, states: States) -> Transition:
+        outputs = self.shared.decide(states)
+        actions = outputs.policy.sample(self.random)  # S3: perform a_t according to pi(a_t | s_t)
+        step = self.games.step(actions)  # S3: receive reward r_t and new state s_t+1
+        return Transition(states, outputs, step)
 
-    def learn(self, rollout: Rollout, rate: float) -> list[Metrics]:
-        """Update the shared model from a rollout. Returns each update's metrics, for the logs."""
-        all_metrics = []
-        for batch in rollout.batches(self.settings):
-            for phase in range(len(self.learner.phases)):
-                weights, version = self.model.snapshot()
-                # The slow part. It holds no lock, so the other workers carry on.
-                gradients, metrics = self.learner.gradients(phase, weights, batch)
-                metrics |= self.model.apply(phase, gradients, rate, version)  # Under the lock.
-                all_metrics.append(metrics)
-        return all_metrics
+    def stops_at(self, step: Step) -> bool:
+        return bool(step.terminated | step.truncated)
+
+    def values(self, transitions: list[Transition]) -> tuple[Array, Array]:
+        """V of the state before each step, and of the state after it.
+
+        Other threads changed the critic while we played. So ask about all the states at once,
+        and one set of weights answers, as the paper's theta' does.
+        """
+        states = [*(t.states for t in transitions), transitions[-1].step.next_states]
+        together = tf.nest.map_structure(lambda *rows: np.concatenate(rows), *states)
+        values = self.shared.decide(together).values[:, None]
+        return values[:-1], values[1:]
+
+
+def _stack(*arrays: Array) -> Array:
+    return np.stack(arrays)

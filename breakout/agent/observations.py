@@ -6,7 +6,7 @@ import numpy as np
 
 from breakout.errors import InputError
 from breakout.games.spec import Array
-from breakout.storage.spec import AgentSpec
+from breakout.storage.agent_spec import AgentSpec
 
 
 def checked(given: Any, spec: AgentSpec, dtype: str, batched: bool) -> Array:

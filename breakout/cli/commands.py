@@ -66,12 +66,14 @@ def dispatch(arguments: list[str]) -> int:
         raise InputError(f"{error.format_message()} See --help.") from error
 
 
-@cli.command()
-@options.settings_options()
+@cli.command(cls=options.GroupedHelp)
+@options.most_used_settings
+@click.option("--run-dir", metavar="DIR", help="Default: a new dated folder under runs/.")
+@options.watch_option
 @click.option("--config", metavar="FILE.toml", help="Read settings from a file. Flags win.")
 @click.option("--seeds", metavar="0,1,2", help="Train once for each, inside the run folder.")
-@click.option("--run-dir", metavar="DIR", help="Default: a new dated folder under runs/.")
-@options.launch_options
+@options.other_settings
+@options.ray_options
 def train(**arguments: Any) -> None:
     """Train an agent. Settings with no default here take the preset's."""
     _report_on(lambda: breakout.train(**arguments))
@@ -81,10 +83,9 @@ def train(**arguments: Any) -> None:
 @click.argument("run_dir")
 @options.settings_options("steps", "minutes", "threads", "device", "checkpoint_seconds")
 @options.game_option
-@click.option(
-    "--network", metavar="FILE.py:FUNCTION", help="For a run that has not stored its own."
-)
-@options.launch_options
+@options.settings_options("loss", "returns", "network")
+@options.watch_option
+@options.ray_options
 def resume(**arguments: Any) -> None:
     """Continue a run, or a folder of seeds. --steps and --minutes are totals for the whole run."""
     _report_on(lambda: breakout.resume(**arguments))
@@ -203,12 +204,13 @@ def doctor() -> int:
 
 
 def _open_to_play(model: str | None, anti_aliasing: bool | None, game: str | None) -> "ModelFile":
-    from breakout.games.environments import check_allowed
+    from breakout.games.kinds import with_user_game
     from breakout.storage.loading import open_model
 
-    file = open_model(model, anti_aliasing, game=game)
-    check_allowed(file.spec.game)
-    return file
+    file = open_model(model, anti_aliasing)
+    playable = with_user_game(file.spec.game, game)
+    playable.kind.check_can_open(playable)
+    return dataclasses.replace(file, spec=dataclasses.replace(file.spec, game=playable))
 
 
 def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
@@ -224,11 +226,12 @@ def _report_on(training: Callable[[], Any]) -> None:
         result = training()
     except Interrupted as signal:
         if signal.run_dir:
-            _say(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{_code_flags()}")
+            flags = _code_flags("game", "loss", "returns")
+            _say(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{flags}")
         raise
     if not isinstance(result, list):
         _say(f"The model is {result.model_path}")
-        _say(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags()}")
+        _say(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags('game')}")
     elif result:
         _say(f"Sum up the seeds with: {_program()} compare {_quote(result[-1].run_dir.parent)}")
     else:
@@ -240,10 +243,11 @@ def _say(line: str) -> None:
         print(line, flush=True)
 
 
-def _code_flags() -> str:
-    """The next command must name the user's module too."""
-    game = click.get_current_context().params["game"] or ""
-    return f" --game {_quote(game)}" if ":" in game.removeprefix("ale_py:") else ""
+def _code_flags(*names: str) -> str:
+    """The next command must name the user's code too."""
+    given = {name: click.get_current_context().params[name] or "" for name in names}
+    own = {name: text for name, text in given.items() if ":" in text.removeprefix("ale_py:")}
+    return "".join(f" --{name} {_quote(text)}" for name, text in own.items())
 
 
 def _program() -> str:

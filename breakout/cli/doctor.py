@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from breakout.api import load, train
 from breakout.errors import InputError
-from breakout.game_names import resolve_game
+from breakout.games.names import resolve_game
 from breakout.machine import INSTALL, bundled_path, installed_version, require_packages, usable_cpus
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS, Settings
-from breakout.values import Range, Switch
+from breakout.settings import Settings
+from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
+from breakout.settings.values import Range, Switch
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -21,22 +22,45 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-def settings_options(*names: str) -> Decorator:
-    """A flag for each named field of `Settings`, or for all of them."""
-    options = []
-    for field in dataclasses.fields(Settings):
-        if names and field.name not in names:
-            continue
-        kind, help = field.metadata["kind"], field.metadata["help"]
+class GroupedHelp(click.Command):
+    """Lists the flags under headings. A flag that has one starts a part of the list."""
+
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        headings = {x.name: x.metadata["group"] for x in dataclasses.fields(Settings)}
+        headings |= {
+            "config": "Several runs, and settings from a file",
+            "ray": "Ray",
+            "help": "Help",
+        }
+        parts: list[tuple[str, list[Any]]] = []
+        for flag in self.get_params(context):
+            if heading := headings.get(str(flag.name)):
+                parts.append((heading, []))
+            parts[-1][1].append(flag.get_help_record(context))
+        for heading, records in parts:
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def settings_options(*names: str, with_defaults: bool = False) -> Decorator:
+    """A flag for each of these fields of `Settings`."""
+    options, fields = [], {field.name: field for field in dataclasses.fields(Settings)}
+    for field in map(fields.__getitem__, names):
+        parser, help = field.metadata["parser"], field.metadata["help"]
         flag = field.name.replace("_", "-")
-        if isinstance(kind, Switch):
+        if isinstance(parser, Switch):
             options.append(click.option(f"--{flag}/--no-{flag}", default=None, help=help))
             continue
-        if field.default is not None and not names:
+        if with_defaults and field.default is not None:
             help += f" Default: {field.default}."
-        count = 2 if isinstance(kind, Range) else 1
-        options.append(click.option(f"--{flag}", metavar=kind.metavar, nargs=count, help=help))
+        count = 2 if isinstance(parser, Range) else 1
+        options.append(click.option(f"--{flag}", metavar=parser.metavar, nargs=count, help=help))
     return together(*options)
+
+
+_NAMES = [field.name for field in dataclasses.fields(Settings)]
+most_used_settings = settings_options(*_NAMES[: _NAMES.index("network")], with_defaults=True)
+other_settings = settings_options(*_NAMES[_NAMES.index("network") :], with_defaults=True)
 
 
 def rules_options(episodes: int) -> Decorator:
@@ -67,8 +91,9 @@ game_option = click.option(
     "--game", metavar="MODULE:ID", help="Allow the import that an agent's own environment needs."
 )
 
-launch_options = together(
-    click.option("--watch", is_flag=True, help="Show the current policy playing in a window."),
+watch_option = click.option("--watch", is_flag=True, help="Show the policy playing in a window.")
+
+ray_options = together(
     click.option("--ray", metavar="local|ADDRESS", help="Train on a private or existing Ray."),
     click.option("--actors", metavar="N", help="Ray workers. Default: the cluster's CPUs."),
     click.option("--max-staleness", metavar="N", help="On Ray, drop gradients older than this."),

@@ -1,15 +1,11 @@
 """A batch of games with scorekeeping and limits: the one interface that agents play through."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from breakout.games.generic import GymnasiumPipeline
-from breakout.games.native import NativePipeline
-from breakout.games.spec import Array, GameSpec, Pipeline
-from breakout.games.textbook import TextbookPipeline
-from breakout.games.toy import ToyPipeline
+from breakout.games.spec import Array, GameSpec, States
+from breakout.threads import sign_of_life
 
 
 class Limits(NamedTuple):
@@ -30,74 +26,59 @@ class Step(NamedTuple):
     """What one step did in each of N games. A game that ended has already restarted."""
 
     actions: Array  # (N,) as played
-    rewards: Array  # (N,) raw points
+    rewards: Array  # (N,)
+    terminated: Array  # (N,) bool: nothing follows
+    truncated: Array  # (N,) bool: cut off, where it would have gone on
     life_lost: Array  # (N,) bool
-    game_over: Array  # (N,) bool
-    truncated: Array  # (N,) bool
-    frames_at_cutoff: Array  # As `frames`, after the step, before any truncated game restarted
+    restarted: Array  # (N,) bool: a new game has begun
+    next_states: States  # After the step, and before a truncated game restarted.
     results: list[GameResult]
 
 
 class Games:
     def __init__(
-        self,
-        spec: GameSpec,
-        seeds: Array,
-        limits: Limits,
-        with_screen: bool = False,
-        stopping: Callable[[], bool] = lambda: False,
+        self, spec: GameSpec, seeds: Array, limits: Limits, with_screen: bool = False
     ) -> None:
-        """Opening many games is slow, so it gives up as soon as `stopping` says so."""
-        self.spec = spec
-        self.pipeline: Pipeline
-        if spec.pipeline == "textbook":
-            self.pipeline = TextbookPipeline(spec, seeds)
-        elif spec.pipeline == "toy":
-            self.pipeline = ToyPipeline(spec, seeds)
-        elif spec.pipeline == "gymnasium":
-            self.pipeline = GymnasiumPipeline(spec, seeds, with_screen)
-        else:
-            self.pipeline = NativePipeline(spec, seeds, with_screen, stopping)
-        self.count = len(seeds)
+        self.spec, self.count, self._limits = spec, len(seeds), limits
+        self._games = spec.kind(spec, seeds, with_screen)
+        self.actions, self.steps_per_second = self._games.actions, self._games.steps_per_second
+        self.states, self.screen = self._games.states, self._games.screen
         self.scores = np.zeros(self.count)
-        self._limits = limits
         self._steps = np.zeros(self.count, np.int64)
         self._idle_steps = np.zeros(self.count, np.int64)
 
     @property
-    def frames(self) -> Array:
+    def observations(self) -> Array:
         """What the agent sees now. For Atari, (N, 4, 84, 84) uint8 with the oldest frame first."""
-        return self.pipeline.frames
+        return self._games.observations
 
     def step(self, actions: Array) -> Step:
-        if actions.min() < 0 or actions.max() >= len(self.pipeline.action_names):
-            raise ValueError(f"Actions out of range: {actions}")  # The emulator would hang.
-        outcome = self.pipeline.advance(actions)
-        self.scores += outcome.rewards
+        sign_of_life()
+        actions, rewards, life_lost, game_over, truncated = self._games.advance(actions)
+        self.scores += rewards
         self._steps += 1
         self._idle_steps += 1
-        self._idle_steps[(outcome.rewards != 0) | outcome.life_lost] = 0
+        self._idle_steps[(rewards != 0) | life_lost] = 0
 
-        truncated = (self._steps >= self._limits.max_steps) | outcome.truncated
+        truncated = (self._steps >= self._limits.max_steps) | truncated
         if self._limits.idle_steps:
             truncated |= self._idle_steps >= self._limits.idle_steps
-        truncated &= ~outcome.game_over
-        frames_at_cutoff = self.frames
-        if (waiting := truncated | outcome.needs_restart).any():
-            self.pipeline.restart(waiting)
+        truncated &= ~game_over
+        ended, next_states = game_over | truncated, self.states()
+        if (waiting := truncated if self._games.restarts_itself else ended).any():
+            self._games.restart(waiting)
 
-        ended = outcome.game_over | truncated
         results = [
             GameResult(int(i), float(self.scores[i]), int(self._steps[i]), bool(truncated[i]))
             for i in np.flatnonzero(ended)
         ]
         self._clear(ended)
-        return Step(*outcome[:4], truncated, frames_at_cutoff, results)
+        return Step(actions, rewards, game_over, truncated, life_lost, ended, next_states, results)
 
     def restart(self) -> None:
         """Abandon every game in progress."""
         everything = np.ones(self.count, bool)
-        self.pipeline.restart(everything)
+        self._games.restart(everything)
         self._clear(everything)
 
     def _clear(self, which: Array) -> None:

@@ -1,20 +1,11 @@
 """The games of an evaluation: a seed and a number name one, wherever it is played."""
 
-import dataclasses
-
 import numpy as np
 
-from breakout.errors import InputError
 from breakout.games.batch import Games, Limits
 from breakout.games.spec import STARTS, GameSpec, derive_seeds
 
 _PLAYBACK = 0  # Training's random streams have keys from 1, so these games are never its games.
-
-
-def with_sticky(spec: GameSpec, sticky: float | None) -> GameSpec:
-    if sticky and spec.pipeline in ("toy", "gymnasium"):
-        raise InputError("Only Atari games have sticky actions. Leave out --sticky.")
-    return spec if sticky is None else dataclasses.replace(spec, sticky=sticky)
 
 
 def numbered_game(

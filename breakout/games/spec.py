@@ -1,45 +1,38 @@
-"""What a game pipeline is asked for, and what it must provide."""
+"""What a game is asked for, and what every kind of game says about itself."""
 
-from collections.abc import Callable
+import abc
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from breakout.games.actions import Actions
+
 Array = NDArray[Any]
+States = dict[str, Array]  # What the network is given, by name. Each has a row per game.
 
 FRAME_SIZE = 84
 STACK_SHAPE = (4, FRAME_SIZE, FRAME_SIZE)  # Oldest frame first.
-STEPS_PER_SECOND = 15  # The console draws 60 frames a second, and a step lasts 4.
 STARTS = 30  # A textbook game opens with 1 to this many FIRE steps; the first, by seed % STARTS.
 
 # With `crop`, the screen is resized to this height and only these rows are kept.
 UNCROPPED_HEIGHT = 110
 CROPPED_ROWS = slice(18, 102)
 
-PIPELINES = ("native", "textbook", "toy", "gymnasium")
-
 
 @dataclass(frozen=True)
 class GameSpec:
-    """A game and the way that its frames are prepared."""
+    """A game and the way that its observations are made."""
 
-    game: str = "breakout"
-    pipeline: str = "native"
+    game: str
+    kind: "type[Kind]"
     sticky: float = 0.0
     crop: bool = False
     anti_aliasing: bool = False
     # Makes a Gymnasium environment. It comes from the user's call, and is never stored.
-    make: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
-
-
-class Statistics(NamedTuple):
-    """Of each input, under random play."""
-
-    mean: Array
-    deviation: Array
-    reward_scale: float = 1.0
+    make: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
 
 
 class Outcome(NamedTuple):
@@ -50,25 +43,45 @@ class Outcome(NamedTuple):
     life_lost: Array  # (N,) bool
     game_over: Array  # (N,) bool
     truncated: Array | bool = False  # (N,) by the game's own time limit
-    needs_restart: Array | bool = False  # (N,) Otherwise a game that is over has restarted.
 
 
-class Pipeline(Protocol):
-    """N running copies of a game."""
+class Kind(abc.ABC):
+    """N running copies of a game. Each subclass is a kind of game, and answers for itself."""
 
-    action_names: tuple[str, ...]
-    start_rule: str  # How a game starts, in words.
-    steps_per_second: int  # At the game's true speed.
-    frames: Array  # (N, 4, 84, 84) uint8 for Atari. Replaced at each step, never written to.
+    name: ClassVar[str]  # As stored.
+    start_rule: ClassVar[str]  # How a game starts, in words.
+    options: ClassVar[tuple[str, ...]] = ()  # The settings that only some kinds have.
+    defaults: ClassVar[Mapping[str, Any]] = {}  # The settings whose defaults it changes.
+    max_threads: ClassVar[int] = 16  # By default.
+    stacks_frames: ClassVar[bool] = True  # An observation is the last four grey frames.
+    restarts_itself: ClassVar[bool] = True  # In the step in which a game is over.
+    scales_rewards: ClassVar[bool] = False  # By their size under random play.
 
+    steps_per_second = 15  # The console draws 60 frames a second, and a step lasts 4.
+    actions: Actions
+    observations: Array  # A row per game. Replaced at each step, never written to.
+
+    @abc.abstractmethod
+    def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None: ...
+
+    @abc.abstractmethod
     def advance(self, actions: Array) -> Outcome: ...
 
+    @abc.abstractmethod
     def restart(self, which: Array) -> None:
         """Start anew the games marked in the boolean mask."""
 
-    @property
+    @abc.abstractmethod
     def screen(self) -> Array:
         """The first game as a person sees it: (height, width, 3) uint8."""
+
+    def states(self) -> States:
+        return {"observations": self.observations}
+
+    @classmethod
+    def check_can_open(cls, spec: GameSpec) -> None:
+        """Refuse, before the wait for TensorFlow, a game that cannot be played."""
+        return
 
 
 def picture_axes(shape: tuple[int, ...]) -> tuple[int, ...]:

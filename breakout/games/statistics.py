@@ -1,28 +1,37 @@
 """What a game looks like under random play, for the network to normalise its inputs by."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from breakout.games.batch import Games
-from breakout.games.spec import Array, Statistics, picture_axes
+from breakout.games.spec import Array, picture_axes
 
 STEPS = 4000
 MAX_NUMBERS = 30_000_000  # Of a large picture, fewer steps are kept.
 DEVIATION_FLOOR = 2.0  # Grey levels. Keeps a pixel that never changed from being divided by 0.
 
 
+class Statistics(NamedTuple):
+    mean: Array  # Of each input.
+    deviation: Array
+    reward_scale: float = 1.0
+
+
 def measure(games: Games, random: np.random.Generator, discount: float) -> Statistics:
     """Each input's mean and spread, and the size of the returns. Leaves the games restarted."""
-    stacked = games.spec.pipeline != "gymnasium"  # Then the newest frame stands for all four.
-    frames: list[Array] = []
+    samples: list[Array] = []
     returns, running = [], np.zeros(games.count)
     for _ in range(-(-STEPS // games.count)):
-        step = games.step(random.integers(len(games.pipeline.action_names), size=games.count))
-        if stacked or len(frames) * games.frames.size < MAX_NUMBERS:
-            frames.append(games.frames[:, -1].copy() if stacked else games.frames)
+        step = games.step(games.actions.at_random(games.count, random))
+        if games.spec.kind.stacks_frames:  # The newest frame stands for all four.
+            samples.append(games.observations[:, -1].copy())
+        elif len(samples) * games.observations.size < MAX_NUMBERS:
+            samples.append(games.observations)
         returns.append((running := discount * running + step.rewards, step.rewards))
-        running = np.where(step.game_over | step.truncated, 0, running)
+        running = np.where(step.restarted, 0, running)
     games.restart()
-    seen = np.concatenate(frames)
+    seen = np.concatenate(samples)
     precision = np.float32 if seen.dtype == np.uint8 else np.float64
     mean, deviation = seen.mean(axis=0, dtype=precision), seen.std(axis=0, dtype=precision)
     if seen.dtype == np.uint8:

@@ -1,18 +1,19 @@
-"""The chapter's pipeline: one game of Breakout, with frames as scikit-image makes them."""
+"""The chapter's game: one game of Breakout, with frames as scikit-image makes them."""
 
 import numpy as np
 import scipy
 import skimage
 from ale_py import AtariVectorEnv
 
+from breakout.games.actions import Actions
 from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
     STARTS,
-    STEPS_PER_SECOND,
     UNCROPPED_HEIGHT,
     Array,
     GameSpec,
+    Kind,
     Outcome,
 )
 
@@ -52,12 +53,13 @@ class FramePreparer:
         return frame[self._rows]
 
 
-class TextbookPipeline:
-    action_names: tuple[str, ...] = ("FIRE", "RIGHT", "LEFT")
-    steps_per_second = STEPS_PER_SECOND
+class Textbook(Kind):
+    name = "textbook"
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
+    options = ("sticky", "crop", "life_terminal", "anti_aliasing")
+    actions = Actions(("FIRE", "RIGHT", "LEFT"))
 
-    def __init__(self, spec: GameSpec, seeds: Array) -> None:
+    def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         (seed,) = map(int, seeds)
         self._preparer = FramePreparer(spec)
         self._random = np.random.default_rng(seed)
@@ -79,7 +81,6 @@ class TextbookPipeline:
             reward_clipping=False,
         )
         self._must_serve = False
-        self.frames: Array
         self._start(1 + seed % STARTS, seed)
 
     def advance(self, actions: Array) -> Outcome:
@@ -92,7 +93,7 @@ class TextbookPipeline:
         elif life_lost:
             self._fill_stack()
         else:
-            self.frames = np.concatenate([self.frames[:, 1:], self._frame()], axis=1)
+            self.observations = np.concatenate([self.observations[:, 1:], self._frame()], axis=1)
         return Outcome(
             np.array([action]), np.array([reward]), np.array([life_lost]), np.array([game_over])
         )
@@ -101,8 +102,11 @@ class TextbookPipeline:
         if which[0]:
             self._start()
 
+    def screen(self) -> Array:
+        return self._screen
+
     def _start(self, fire_steps: int | None = None, seed: int | None = None) -> None:
-        self.screen: Array = self._env.reset(seed=seed)[0][0, 0]
+        self._screen: Array = self._env.reset(seed=seed)[0][0, 0]
         for _ in range(fire_steps or self._random.integers(1, STARTS, endpoint=True)):
             self._play(FIRE)
         self._must_serve = False
@@ -110,12 +114,12 @@ class TextbookPipeline:
 
     def _play(self, action: int) -> tuple[float, bool]:
         screens, rewards, game_over, _, info = self._env.step(np.array([action + 1]))
-        self._previous_screen, self.screen = self.screen, screens[0, 0]
+        self._previous_screen, self._screen = self._screen, screens[0, 0]
         self._lives: int = info["lives"][0]
         return float(rewards[0]), bool(game_over[0])
 
     def _frame(self) -> Array:
-        return self._preparer.prepare(self._previous_screen, self.screen)[None, None]
+        return self._preparer.prepare(self._previous_screen, self._screen)[None, None]
 
     def _fill_stack(self) -> None:
-        self.frames = np.repeat(self._frame(), 4, axis=1)
+        self.observations = np.repeat(self._frame(), 4, axis=1)

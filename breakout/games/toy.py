@@ -9,15 +9,16 @@ Both show a block on the left or the right, and pay a point for naming its side.
 
 import numpy as np
 
-from breakout.games.spec import STACK_SHAPE, STEPS_PER_SECOND, Array, GameSpec, Outcome
+from breakout.games.actions import Actions
+from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Kind, Outcome
 
 
-class ToyPipeline:
-    action_names: tuple[str, ...] = ("LEFT", "RIGHT")
-    steps_per_second = STEPS_PER_SECOND
+class Toy(Kind):
+    name = "toy"
     start_rule = "a random side"
+    actions = Actions(("LEFT", "RIGHT"))
 
-    def __init__(self, spec: GameSpec, seeds: Array) -> None:
+    def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         self._recall = spec.game == "toy_recall"
         self._length = 4 if self._recall else 10
         self._random = np.random.default_rng(seeds)
@@ -39,12 +40,11 @@ class ToyPipeline:
     def restart(self, which: Array) -> None:
         self._ages[which] = 0
         self._sides[which] = self._random.integers(2, size=which.sum())
-        self.frames = np.zeros((len(which), *STACK_SHAPE), np.uint8)
-        for stack, side, age in zip(self.frames, self._sides, self._ages, strict=True):
+        self.observations = np.zeros((len(which), *STACK_SHAPE), np.uint8)
+        for stack, side, age in zip(self.observations, self._sides, self._ages, strict=True):
             if age == 0 or not self._recall:
                 stack[:, 24:60, 4 + 42 * side : 38 + 42 * side] = 255
 
-    @property
     def screen(self) -> Array:
         rows, columns = np.arange(210) * 84 // 210, np.arange(160) * 84 // 160
-        return np.dstack([self.frames[0, -1][np.ix_(rows, columns)]] * 3)
+        return np.dstack([self.observations[0, -1][np.ix_(rows, columns)]] * 3)

@@ -1,18 +1,21 @@
 """Scoring an agent on whole games."""
 
+import functools
+import operator
 import statistics
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
 
 from breakout.agent import Agent
 from breakout.games.batch import GameResult
+from breakout.games.kinds import with_sticky
+from breakout.games.spec import Array, GameSpec
 from breakout.playback.game import Game
 from breakout.playback.rules import Rules
 from breakout.reports.comparison import confidence_interval
+from breakout.runtime import tf
+from breakout.threads import STALL_SECONDS, Team
 
 # Fixed, since a batch's make-up sways the last digit of its answers: a seed then gives the same
 # games on any number of CPUs.
@@ -32,41 +35,34 @@ class Evaluation:
     protocol: str
 
 
-def evaluate_under(
-    agent: Agent, rules: Rules, before_step: Callable[[], None] = lambda: None
-) -> Evaluation:
-    stop, results, protocols = threading.Event(), dict[int, GameResult](), set[str]()
+def evaluate_under(agent: Agent, rules: Rules, stall_seconds: float = STALL_SECONDS) -> Evaluation:
+    results: dict[int, GameResult] = {}
 
     def play(numbers: list[int]) -> None:
         # Every game that begins is played to its end. Taking the first N to end would favour
         # short games.
         playing: dict[Game, int] = {}
-        while (numbers or playing) and not stop.is_set():
-            before_step()
-            if numbers and len(playing) < GAMES_PER_THREAD:
+        while numbers or playing:
+            while numbers and len(playing) < GAMES_PER_THREAD:
                 game = Game(agent, rules, numbers[0])
                 playing[game] = numbers.pop(0)
-                protocols.add(_protocol(rules, game))
-                continue
-            decision = agent.decide(
-                np.concatenate([game.batch.frames for game in playing]),
-                np.concatenate([game.memory for game in playing]),
-            )
-            for game, *row in zip(list(playing), decision.log_policy, decision.state, strict=True):
-                for result in game.step(*row).results:
+            outputs = agent.outputs(tf.nest.map_structure(_join, *(x.states() for x in playing)))
+            for row, game in enumerate(list(playing)):
+                own = tf.nest.map_structure(operator.itemgetter(slice(row, row + 1)), outputs)
+                for result in game.step(own).results:
                     results[playing.pop(game)] = result
 
+    protocol, team = (
+        _protocol(rules, with_sticky(agent.spec.game, rules.sticky)),
+        Team(stall_seconds),
+    )
     agent.traced()
-    with ThreadPoolExecutor(THREADS) as threads:
-        try:
-            shares = [list(range(first, rules.episodes, THREADS)) for first in range(THREADS)]
-            jobs = {threads.submit(play, numbers) for numbers in shares}
-            while jobs:  # In short spells, since on Windows a signal does not end a long wait.
-                ended, jobs = wait(jobs, 0.1)
-                for job in ended:
-                    job.result()
-        finally:
-            stop.set()
+    try:
+        shares = [list(range(first, rules.episodes, THREADS)) for first in range(THREADS)]
+        for job in [team.start("The evaluation", functools.partial(play, x)) for x in shares]:
+            team.result(job)
+    finally:
+        team.stop()
 
     games = [results[number] for number in range(rules.episodes)]
     scores = [game.score for game in games]
@@ -78,16 +74,20 @@ def evaluate_under(
         median=statistics.median(scores),
         max=max(scores),
         truncated=sum(game.truncated for game in games),
-        protocol=protocols.pop(),
+        protocol=protocol,
     )
 
 
-def _protocol(rules: Rules, game: Game) -> str:
-    sticky = "" if game.spec.pipeline == "gymnasium" else f"sticky actions {game.spec.sticky:g}; "
+def _join(*rows: Array) -> Array:
+    return np.concatenate(rows)
+
+
+def _protocol(rules: Rules, game: GameSpec) -> str:
+    sticky = f"sticky actions {game.sticky:g}; " if "sticky" in game.kind.options else ""
     idle = f" or {rules.idle_steps:,} with no reward and no lost life" if rules.idle_steps else ""
     return (
-        f"{game.spec.game}, whole games, raw scores; "
+        f"{game.game}, whole games, raw scores; "
         f"{'most likely' if rules.greedy else 'sampled'} actions; "
-        f"{sticky}start: {game.batch.pipeline.start_rule}; "
+        f"{sticky}start: {game.kind.start_rule}; "
         f"cut off at {rules.max_steps:,} steps{idle}; seed {rules.seed}"
     )

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from breakout.games.spec import CROPPED_ROWS, FRAME_SIZE, UNCROPPED_HEIGHT, Array
-from breakout.storage.spec import AgentSpec
+from breakout.storage.agent_spec import AgentSpec
 
 GAME_WIDTH, HEIGHT, WIDTH = 320, 420, 640
 LEFT, RIGHT = GAME_WIDTH + 16, WIDTH - 16
@@ -31,7 +31,7 @@ class Moment(NamedTuple):
 
 def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
     game = Image.fromarray(moment.screen)
-    atari = spec.game.pipeline != "gymnasium"
+    atari = spec.game.kind.stacks_frames
     if atari:
         game = game.resize((GAME_WIDTH, HEIGHT), Image.Resampling.NEAREST)
     if moment.heat is not None:
@@ -54,7 +54,7 @@ def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
         picture.paste(seen.resize((2 * FRAME_SIZE,) * 2, Image.Resampling.NEAREST), (LEFT, 30))
     _write(pen, LEFT + 184, 10, "Score")
     _write(pen, LEFT + 184, 28, f"{moment.score:.0f}", TEXT, size=30)
-    _draw_policy(pen, moment, spec.actions)
+    _draw_policy(pen, moment, spec.actions.names)
     if spec.has_critic:
         _draw_values(pen, moment.values)
     else:

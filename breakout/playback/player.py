@@ -4,6 +4,7 @@ import collections
 from collections.abc import Callable, Generator
 
 import numpy as np
+import scipy
 
 from breakout.agent import Agent
 from breakout.games.batch import GameResult
@@ -12,6 +13,7 @@ from breakout.playback.game import Game
 from breakout.playback.panel import VALUE_HISTORY, Moment, draw
 from breakout.playback.rules import Rules
 from breakout.playback.saliency import Saliency
+from breakout.runtime import tf
 
 
 def pictures(
@@ -21,7 +23,6 @@ def pictures(
     plain: bool = False,
     saliency: bool = False,
     on_game: Callable[[GameResult], None] = lambda result: None,
-    before_step: Callable[[], None] = lambda: None,
 ) -> Generator[Array, None, None]:
     """Yield (height, width, 3) uint8 pictures, playing each step only when asked for it."""
     lens = Saliency(agent) if saliency else None
@@ -30,26 +31,26 @@ def pictures(
         values: collections.deque[float] = collections.deque(maxlen=VALUE_HISTORY)
         ended: list[GameResult] = []
         while not ended:
-            before_step()
-            frames, screen = game.batch.frames, game.batch.pipeline.screen
-            score = float(game.batch.scores[0])
-            decision = agent.decide(frames, game.memory)
-            heat = lens.heat(frames, game.memory) if lens else None
-            step = game.step(decision.log_policy[0], decision.state[0])
+            states, screen, score = game.states(), game.batch.screen(), float(game.batch.scores[0])
+            outputs = agent.outputs(states)
+            heat = lens.heat(states) if lens else None
+            step = game.step(outputs)
             if ended := step.results:
                 on_game(ended[0])
                 score = ended[0].score
-            values.append(float(decision.values[0]) / agent.spec.reward_scale)
-            policy, action = np.exp(decision.log_policy[0]), int(step.actions[0])
-            moment = Moment(
-                screen, _as_seen(frames[0], agent), policy, action, list(values), score, heat
+            values.append(float(outputs.values[0]) / agent.spec.reward_scale)
+            policy, action = (
+                scipy.special.softmax(tf.nest.flatten(outputs.policy)[0][0]),
+                int(step.actions[0]),
             )
+            seen = _as_seen(states["observations"][0], agent)
+            moment = Moment(screen, seen, policy, action, list(values), score, heat)
             yield draw(moment, agent.spec, plain)
 
 
 def _as_seen(observation: Array, agent: Agent) -> Array:
     """The newest Atari frame, another picture as one of grey bytes, or a vector."""
-    if agent.spec.game.pipeline != "gymnasium":
+    if agent.spec.game.kind.stacks_frames:
         return np.asarray(observation[-1])
     if not (axes := picture_axes(observation.shape)):
         return observation.ravel()

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from breakout.settings import IDLE_STEPS, MAX_GAME_STEPS
-from breakout.values import Count, Kind, Number, Switch
+from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
+from breakout.settings.values import Count, Number, Parser, Switch
 
-_KINDS: dict[str, Kind] = {
+_PARSERS: dict[str, Parser] = {
     "episodes": Count(1, 1_000_000),
     "seed": Count(0, 2**63 - 1),
     "greedy": Switch(),
@@ -25,6 +25,6 @@ class Rules:
     idle_steps: int = IDLE_STEPS
 
     def __post_init__(self) -> None:
-        for name, kind in _KINDS.items():
+        for name, parser in _PARSERS.items():
             if name != "sticky" or self.sticky is not None:
-                object.__setattr__(self, name, kind.parse(name, getattr(self, name)))
+                object.__setattr__(self, name, parser.parse(name, getattr(self, name)))

@@ -8,13 +8,15 @@ import av
 import numpy as np
 from PIL import Image
 
-from breakout.games.spec import STEPS_PER_SECOND, Array
+from breakout.games.spec import Array, Kind
 from breakout.storage.files import PathLike, output_path, replacing
 
 SUFFIXES = (".mp4", ".gif")
 
 
-def write_video(pictures: Iterator[Array], file: PathLike, rate: int = STEPS_PER_SECOND) -> Path:
+def write_video(
+    pictures: Iterator[Array], file: PathLike, rate: int = Kind.steps_per_second
+) -> Path:
     """Encode every picture. Ctrl-C keeps what was recorded so far, as a playable file."""
     path = output_path(file, SUFFIXES)
     kind = path.suffix.lower()[1:]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from breakout.errors import InputError
-from breakout.games.spec import STEPS_PER_SECOND, Array
+from breakout.games.spec import Array, Kind
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
@@ -38,7 +38,7 @@ def require_display(alternative: str) -> None:
 
 
 class Window:
-    def __init__(self, rate: int = STEPS_PER_SECOND) -> None:
+    def __init__(self, rate: int = Kind.steps_per_second) -> None:
         self._rate = rate  # Pictures a second.
         self.speed: float = 1
         self.paused = False

@@ -34,15 +34,11 @@ class CsvLogs(Listener):
 
     def on_progress(self, progress: Progress) -> None:
         for file in self._files.values():
-            file.mend()
+            file.flush()
 
     def on_checkpoint(self, progress: Progress) -> None:
         for file in self._files.values():
             file.sync()
-
-    def close(self) -> None:
-        for file in self._files.values():
-            file.close()
 
 
 def _line(*numbers: float) -> bytes:

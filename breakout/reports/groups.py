@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from breakout.errors import InputError
-from breakout.game_names import resolve_game
+from breakout.games.names import resolve_game
 from breakout.games.spec import Array
 from breakout.reports.events import WINDOW
 from breakout.storage.config_file import read_config

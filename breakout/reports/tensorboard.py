@@ -1,7 +1,7 @@
 """TensorBoard events, under Stable-Baselines3's tag names so that runs overlay.
 
-Records are written here and not by `tf.summary`, whose background thread would hide a full
-disk and could not be synced before a checkpoint.
+Records are written here and not by `tf.summary`, which could not sync them before a checkpoint,
+nor write them again when their file is replaced.
 """
 
 import io
@@ -38,12 +38,12 @@ class TensorBoard(Listener):
         for path in earlier:
             _drop_events_after(path, steps if steps else -1, episodes)
         self._file = LogFile(folder, f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
-        self._chapter_tags = settings.recipe.follows_chapter
+        self._chapter_tags = "textbook" in settings.variants
         self._last_steps, self._last_seconds = steps, -SECONDS_BETWEEN_POINTS
         self._metrics: list[dict[str, float]] = []
         self._write(steps, file_version="brain.Event:2")
         # A TensorBoard that stayed open still holds the dropped points. This makes it forget them.
-        # It ignores the first such event that it sees, and runs of format 1 have had none.
+        # It ignores the first such event that it sees.
         for _ in range(2):
             self._write(steps and steps + 1, session_log=SessionLog(status=SessionLog.START))
         indented = "".join(f"    {line}\n" for line in config.splitlines())  # Markdown for code.
@@ -61,10 +61,10 @@ class TensorBoard(Listener):
             self._write_scalars(episode.number, scalars)
 
     def on_progress(self, progress: Progress) -> None:
-        self._file.mend()
         self._metrics.append(progress.figures)
         if progress.seconds >= self._last_seconds + SECONDS_BETWEEN_POINTS:
             self._write_progress(progress)
+        self._file.flush()
 
     def on_evaluation(self, evaluation: EvaluationSummary) -> None:
         scores = {"mean": evaluation.mean, "median": evaluation.median, "max": evaluation.max}
@@ -73,9 +73,6 @@ class TensorBoard(Listener):
     def on_checkpoint(self, progress: Progress) -> None:
         self._write_progress(progress)
         self._file.sync()
-
-    def close(self) -> None:
-        self._file.close()
 
     def _write_progress(self, progress: Progress) -> None:
         if progress.steps == self._last_steps:

@@ -1,11 +1,9 @@
 """A network without its weights, as the JSON that Keras writes."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from breakout.errors import InputError
-from breakout.storage.spec import AgentSpec
 
 # Layers of Keras's own that wrap someone's code.
 _WRAPPERS = ("Lambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
@@ -29,14 +27,3 @@ def check_architecture(architecture: str, source: object) -> None:
     # How a model was compiled is left out, since that is never loaded.
     model = json.loads(architecture) | {"compile_config": None}
     json.loads(json.dumps(model), object_hook=check)
-
-
-def format_1_architecture(spec: AgentSpec) -> str:
-    """Checkpoints of format 1 and the chapter's files hold only weights. This is their network.
-
-    It is kept as data, so that editing `network.py` does not change what those files mean.
-    """
-    kind = "recurrent" if spec.recurrent else "normalised" if spec.normalised else "plain"
-    template = Path(__file__).with_name("format_1").joinpath(f"{kind}.json").read_text()
-    actions = len(spec.actions)
-    return template.replace('"ACTIONS"', str(actions)).replace('"LSTM_INPUTS"', str(257 + actions))

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from breakout.errors import DivergedError, InputError, NewerFormatError, check_format_version
+from breakout.storage.agent_spec import AgentSpec, Weights, all_finite, parse_spec
 from breakout.storage.files import explaining_disk_errors, replacing
 from breakout.storage.keras_file import MAX_BYTES, check_archive
-from breakout.storage.spec import AgentSpec, Weights, all_finite, parse_spec
+from breakout.storage.migrations import upgrade_description, upgrade_optimizer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEPT = 3
 _PATTERN = f"step-{'[0-9]' * 13}.npz"  # A file manager's copy has a longer name, and is not ours.
 
@@ -76,12 +77,11 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 {key.removeprefix(group): arrays[key] for key in arrays if key.startswith(group)}
                 for group in ("weights/", "optimizer/")
             )
-        spec = parse_spec(header["agent"])
+        spec = parse_spec(upgrade_description(header["agent"], header["format_version"]))
         if len(weights) + len(optimizer_state) + 1 != len(archive.namelist()):
             raise ValueError("it has unknown members")
-        state = RunState(**header["state"])
-        found = Checkpoint(state, spec, weights, header["optimizer"], optimizer_state)
-        return _from_format_1(found) if header["format_version"] == 1 else found
+        optimizer = upgrade_optimizer(header["optimizer"], optimizer_state)
+        return Checkpoint(RunState(**header["state"]), spec, weights, *optimizer)
     except (NewerFormatError, PermissionError, MemoryError):
         raise  # The file may be sound, so it must not be passed over.
     except Exception as error:  # A damaged archive fails in many ways.
@@ -90,16 +90,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def _name(checkpoint: Checkpoint) -> str:
     return f"step-{checkpoint.state.steps:013}.npz"
-
-
-def _from_format_1(old: Checkpoint) -> Checkpoint:
-    return old._replace(
-        optimizer="kingma_adam" if old.optimizer == "adam" else old.optimizer,
-        optimizer_state={
-            name.replace("/mean/", "/momentum/").replace("/square/", "/velocity/"): array
-            for name, array in old.optimizer_state.items()
-        },
-    )
 
 
 def read_newest(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:

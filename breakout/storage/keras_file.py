@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from breakout.errors import InputError, check_format_version
+from breakout.storage.agent_spec import AgentSpec, parse_spec
 from breakout.storage.architecture import check_architecture
-from breakout.storage.spec import AgentSpec, parse_spec
+from breakout.storage.migrations import upgrade_description
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MEMBER = "breakout_a3c.json"
 MAX_BYTES = 100_000_000  # An agent takes 3 to 5 MB.
 
@@ -52,6 +53,7 @@ def read_description(path: Path, like: AgentSpec | None = None) -> Description:
                 )
             content = json.loads(archive.read(MEMBER))
         check_format_version(content.get("format_version"), FORMAT_VERSION, path)
+        content = upgrade_description(content, content["format_version"])
         steps, score = content["steps"], content["score"]
         return Description(parse_spec(content), steps, None if score is None else float(score))
     except InputError:

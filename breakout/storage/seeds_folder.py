@@ -1,15 +1,15 @@
 """A folder with a run for each seed. `seeds.json` says which, so that a kill loses none."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any
 
 from breakout.errors import InputError, check_format_version
-from breakout.settings import Settings, overlay
-from breakout.storage.config_file import FORMAT_VERSION, migrate
+from breakout.settings import Settings
+from breakout.settings.values import Seeds
+from breakout.storage.config_file import FORMAT_VERSION
 from breakout.storage.files import write_atomically
-from breakout.values import Seeds
+from breakout.storage.migrations import upgrade_settings
 
 SEEDS = "seeds.json"
 
@@ -23,7 +23,7 @@ def seed_folder(folder: Path, seed: int) -> Path:
 
 
 def write_seeds(folder: Path, seeds: list[int], settings: Settings) -> None:
-    given = {k: v for k, v in dataclasses.asdict(settings).items() if v is not None and k != "seed"}
+    given = {k: v for k, v in settings.to_store().items() if k != "seed"}
     content = {"format_version": FORMAT_VERSION, "seeds": seeds, "settings": given}
     write_atomically(folder / SEEDS, json.dumps(content, indent=2).encode())
 
@@ -34,7 +34,7 @@ def read_seeds(folder: Path) -> tuple[list[int], dict[str, Any]]:
     try:
         content = json.loads(path.read_bytes())
         check_format_version(content["format_version"], FORMAT_VERSION, path)
-        settings = overlay({}, migrate(content["settings"], content["format_version"]))
+        settings = upgrade_settings(content["settings"], content["format_version"])
         return Seeds().parse(f"seeds in {path}", content["seeds"]), settings
     except InputError:
         raise

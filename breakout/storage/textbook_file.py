@@ -9,7 +9,9 @@ import numpy as np
 
 from breakout.errors import InputError
 from breakout.games.spec import Array, GameSpec
-from breakout.storage.spec import AgentSpec, Weights
+from breakout.games.textbook import Textbook
+from breakout.storage.agent_spec import AgentSpec, Weights
+from breakout.storage.migrations import format_1_architecture
 
 _TRUNK = [(8, 8, 4, 16), (16,), (4, 4, 16, 32), (32,), (2592, 256), (256,)]
 _ACTOR = [*_TRUNK, (256, 3), (3,)]
@@ -54,8 +56,15 @@ def read_textbook_agent(path: Path, anti_aliasing: bool | None) -> tuple[AgentSp
         + (f"The critic is in {critic_path.name}." if critic_path else "No critic lies beside it.")
     )
 
-    game = GameSpec(pipeline="textbook", anti_aliasing=anti_aliasing)
-    spec = AgentSpec(game, ("FIRE", "RIGHT", "LEFT"), "textbook", False, False, bool(critic_path))
+    spec = AgentSpec(
+        GameSpec("breakout", Textbook, anti_aliasing=anti_aliasing),
+        Textbook.actions,
+        preset="textbook",
+        normalised=False,
+        recurrent=False,
+        has_critic=bool(critic_path),
+        architecture=format_1_architecture("plain", actions=3),
+    )
     layers = ("conv1", "conv2", "dense", "policy", "value")
     names = [f"{layer}_{part}" for layer in layers for part in ("kernel", "bias")]
     weights = dict(zip(names, actor.arrays[: len(_ACTOR)] + value_head, strict=True))

@@ -1,164 +1,167 @@
-"""Builds a run's agent and learner, and refuses a network that could not be trained or stored."""
+"""The one place that turns `Settings` into the parts of A3C, with their variants and speed-ups."""
 
 import contextlib
-import random
-import runpy
-import sys
-from collections.abc import Iterator
-from dataclasses import replace
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from breakout import speed
+from breakout.a3c import learner
 from breakout.a3c.learner import Learner
-from breakout.a3c.network import Network, Tensor, build_model
-from breakout.a3c.rollout import Rollout, Transition
+from breakout.a3c.network import Tensor, actor_critic, convolutional, dense
+from breakout.a3c.returns import n_step_returns
+from breakout.a3c.rollout import Batch, Rollout, make_batches
 from breakout.a3c.shared_model import SharedModel
-from breakout.agent import Agent, load
-from breakout.errors import InputError, describe, did_you_mean, first_line
-from breakout.games.batch import Step
-from breakout.games.spec import Statistics
-from breakout.runtime import choose_device, keras, tf
+from breakout.a3c.worker import Worker
+from breakout.agent.agent import HEAD_PREFIX, Agent
+from breakout.games.actions import Actions
+from breakout.games.batch import Games
+from breakout.games.episodes import Episodes
+from breakout.games.statistics import Statistics
+from breakout.runtime import keras, tf
 from breakout.settings import Settings
-from breakout.storage.architecture import check_architecture
-from breakout.storage.files import local_path
-from breakout.storage.keras_file import MAX_BYTES
-from breakout.storage.loading import open_model
-from breakout.storage.spec import AgentSpec
-from breakout.training.plan import Plan
-from breakout.training.setup import Setup
+from breakout.settings.functions import LOSSES, OPTIMIZERS
+from breakout.speed.fusing import fused
+from breakout.speed.lock import Reading, Writing
+from breakout.speed.precision import has_bfloat16, in_bfloat16
+from breakout.speed.traced import Traced, signature_of
+from breakout.training import checks
+from breakout.training.user_code import UserCode
+from breakout.variants import lookahead
+from breakout.variants.a2c import SynchronousModel
+from breakout.variants.gae import lambda_returns
+from breakout.variants.inputs import prepare
+from breakout.variants.lstm import RecurrentWorker, add_lstm
+from breakout.variants.many_games import ManyGamesWorker
+from breakout.variants.minibatches import minibatches
 
 
-def first_agent(plan: Plan, setup: Setup) -> Agent:
-    """From the checkpoint, from `init_from`, or new."""
-    settings, checkpoint = plan.settings, plan.checkpoint
-    device = choose_device(settings.device)
-    games = setup.games[0].result()
-    pipeline, shape = games.pipeline, games.frames.shape[1:]
-    kind = settings.preset, settings.normalise, settings.recipe.recurrent
-    spec = AgentSpec(plan.game, pipeline.action_names, *kind, observation_shape=shape)
-    spec = replace(spec, steps_per_second=pipeline.steps_per_second)
-    if checkpoint:
-        checkpoint.spec.check_fits(games)
-        weights, measured = checkpoint.weights, checkpoint.spec.reward_scale
-        spec = replace(spec, architecture=checkpoint.spec.architecture)
-    elif settings.init_from:
-        (file := open_model(settings.init_from)).spec.check_fits(games)
-        weights, measured = load(file, device).model, file.spec.reward_scale
-    else:
-        statistics = setup.statistics.result() if setup.statistics else None
-        scales = statistics and settings.pipeline == "gymnasium" and not settings.reward_clip
-        measured = statistics.reward_scale if statistics and scales else 1.0
-        frames = keras.Input(shape, dtype=games.frames.dtype.name, name="frames")
-        statistics = statistics if settings.normalise else None
-        with tf.device(device):
-            weights = new_model(frames, len(spec.actions), settings, statistics, plan.given.network)
-    if not checkpoint:
-        check_trainable(weights)
-    return Agent(replace(spec, reward_scale=settings.reward_scale or measured), weights, device)
-
-
-def ready_learner(model: SharedModel, settings: Settings) -> Learner:
-    """A learner that has seen each size of batch, so that XLA has nothing left to compile."""
-    network, games, steps = model.network, settings.envs_per_thread, settings.t_max
-    spec, memory = network.frames_spec(games), network.blank_memory(games)
-    frames, no = np.zeros(spec.shape, spec.dtype.as_numpy_dtype), np.zeros(games, bool)
-    decision = model.decide(frames, memory)
-    step = Step(no.astype(int), no.astype(float), no, no, no, frames, [])
-    transitions = [Transition(frames, memory, decision, step, decision.values)] * steps
-    values = np.zeros((steps + 1, games), np.float32)
-    batches = Rollout(transitions, values, values[1:]).batches(settings)
-    try:
-        learner = Learner(network, settings)
-        for batch in {len(batch.frames): batch for batch in batches}.values():
-            for phase in learner.phases:
-                phase(model.snapshot()[0], batch)
-    except (tf.errors.OpError, LookupError) as error:
-        raise InputError(f"The network has no gradient here: {first_line(error)}") from error
-    return learner
-
-
-def new_model(
-    frames: Tensor,
-    actions: int,
+def build_model(
     settings: Settings,
+    observations: Tensor,
+    actions: Actions,
     statistics: Statistics | None,
-    network: Network | str | None,
+    network: Callable[[Tensor], Any] | None = None,
 ) -> keras.Model:
-    def checked(x: Tensor) -> Tensor:
-        assert network
-        features = (_read(network) if isinstance(network, str) else network)(x)
-        if not isinstance(features, keras.KerasTensor):
-            raise InputError(f"{name} must return a Keras tensor, not {type(features).__name__}.")
-        if len(features.shape) != 2:
-            raise InputError(
-                f"{name} must return a vector of features, (None, N), and returns "
-                f"{features.shape}. End it with Flatten or a global pooling layer."
-            )
-        return features
+    def init(gain: float = 2**0.5) -> keras.Initializer:
+        if settings.initializer == "orthogonal":
+            return keras.initializers.Orthogonal(gain)
+        return keras.initializers.GlorotUniform()
 
-    name = f"The network {settings.network or 'in network.py'}"
-    try:
-        with _seeded(settings.seed):
-            model = build_model(frames, actions, settings, statistics, checked if network else None)
-        architecture = model.to_json()
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{name} failed: {describe(error)}") from error
-    check_architecture(architecture, name)
-    return model
+    x = prepare(observations, statistics, settings.game_spec.kind.stacks_frames)
+    x = keras.layers.Identity(name="prepared")(x)
+    network = network or partial(dense if len(x.shape) == 2 else convolutional, init=init)
+    features, heads = checks.features_and_heads(network(x))
+    extra = [keras.layers.Identity(name=HEAD_PREFIX + name)(head) for name, head in heads.items()]
+    inputs = observations
+    if "lstm" in settings.variants:
+        memory, (features, *state) = add_lstm(features, actions, init)
+        inputs, extra = [observations, *memory], [*state, *extra]
+    return actor_critic(inputs, features, extra, len(actions.names), init)
 
 
-def check_trainable(model: keras.Model) -> None:
-    """Acting and learning must see one function, which has no state but its weights."""
-    if 4 * model.count_params() > 0.95 * MAX_BYTES:
-        raise InputError(
-            f"The network has {model.count_params():,} weights, so its file would be over "
-            f"{MAX_BYTES:,} bytes. Use strides or pooling before the dense layer."
+class Parts:
+    """What the workers share. Every `tf.function` is traced here, before a thread starts."""
+
+    def __init__(self, settings: Settings, agent: Agent, code: UserCode, threads: int) -> None:
+        self._settings, self._agent = settings, agent
+        self._variables = agent.model.trainable_weights
+        self._weights = [tf.TensorSpec(variable.shape) for variable in self._variables]
+        self._many_games = "many_games" in settings.variants
+        self.optimizers: list[keras.Optimizer] = []
+
+        self._decide = agent.trace(settings.envs_per_thread)
+        self._make_batches = self._build_batches(code.load("returns"))
+        loss = self._with_settings(
+            code.load("loss") or LOSSES.load(settings.loss),
+            reads=("value_weight", "entropy_weight", "reduction"),
         )
-    if not model.trainable_weights:
-        raise InputError("Every layer of the network is frozen, so there is nothing to train.")
-    for layer in model.layers:
-        if layer.losses or layer.activity_regularizer:
-            raise InputError(
-                f"The layer {layer.name} has a regularizer, which A3C's loss does not include. "
-                "Leave it out, or add the term in losses.py."
-            )
-    # Trying both modes finds every such layer, whatever its class.
-    outputs = keras.Model(model.inputs, [keras.tree.flatten(x.output)[0] for x in model.layers])
-    draws = np.random.default_rng(0)
-    inputs = [draws.uniform(0, 255, (2, *x.shape[1:])).astype(x.dtype) for x in model.inputs]
-    modes = (outputs(inputs, training=mode) for mode in (False, True))
-    for layer, acting, learning in zip(model.layers, *modes, strict=True):
-        if not np.allclose(acting, learning, equal_nan=True):
-            raise InputError(
-                f"The network's {type(layer).__name__} layer, {layer.name}, behaves differently in "
-                "training, so the policy that learns would not be the one that acted. "
-                "Leave it out; LayerNormalization is safe."
-            )
+        if settings.loss == "textbook":
+            from breakout.variants.textbook import in_turn
 
+            self.learner = in_turn(lambda part: self._build_learner(partial(loss, part=part)))
+        else:
+            self.learner = self._build_learner(loss)
+        self.shared = self._build_shared_model(threads)
 
-def _read(network: str) -> Network:
-    file, _, name = network.rpartition(":")
-    sys.path.insert(0, folder := str(local_path(file).parent))  # As for a script.
-    try:
-        names = runpy.run_path(str(local_path(file)))
-    finally:
-        sys.path.remove(folder)
-    function: Network | None = names.get(name)
-    if not callable(function):
-        raise InputError(f"{file} has no function {name}.{did_you_mean(name, names)}")
-    return function
+    def worker(self, games: Games, random: np.random.Generator) -> Worker:
+        settings, scale = self._settings, self._agent.spec.reward_scale
+        episodes = Episodes(games, settings.life_terminal, settings.reward_clip, scale)
+        parts = episodes, self.shared, self.learner, settings.t_max, random
+        if self._agent.lstm:
+            return RecurrentWorker(*parts, self._agent.lstm)
+        return ManyGamesWorker(*parts) if self._many_games else Worker(*parts)
 
+    def _build_batches(self, own: Callable[..., Any] | None) -> Callable[[Rollout], list[Batch]]:
+        settings = self._settings
+        default = n_step_returns if settings.gae_lambda == 1 else lambda_returns
+        estimator = self._with_settings(own or default, reads=("gae_lambda",) if own else ())
+        returns = checks.checked_returns(estimator, settings.discount)
+        if settings.as_printed:
+            from breakout.variants.textbook import returns_as_printed
 
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Keras's initializers draw their seeds from Python's generator. The caller's is put back."""
-    state, data_format = random.getstate(), keras.config.image_data_format()
-    random.seed(seed)
-    keras.config.set_image_data_format("channels_last")
-    try:
-        yield
-    finally:
-        random.setstate(state)
-        keras.config.set_image_data_format(data_format)
+            returns = partial(returns_as_printed, returns)
+        whole = partial(make_batches, estimate_returns=returns)
+        if settings.minibatches == 1:
+            return whole
+        return partial(minibatches, whole, settings.minibatches, bool(self._agent.lstm))
+
+    def _build_learner(self, loss: Callable[..., Any]) -> Learner:
+        settings, agent = self._settings, self._agent
+        batches = self._make_batches(checks.blank_rollout(agent, self._decide, settings))
+        # The paper's rollouts come in all lengths. A size that is fixed runs faster.
+        rows, *others = {len(batch.actions) for batch in batches}
+        fixed = self._many_games and rows > 1 and not others
+        network, max_norm = agent.network_for_learning(settings.t_max), settings.max_gradient_norm
+        loss = checks.checked_loss(loss)
+        gradients = partial(learner.gradients, network, self._variables, loss, max_norm)
+        mixed = settings.bfloat16 and has_bfloat16(agent.device)
+        with checks.blaming(f"The loss {settings.loss}"):
+            with in_bfloat16(agent.model) if mixed else contextlib.nullcontext():
+                batch = signature_of(batches[0], rows if fixed else None)
+                self.gradients = Traced(gradients, agent.device, self._weights, batch)
+            self.gradients(self._read(), batches[0])  # XLA compiles at the first call.
+
+        self.optimizers.append(optimizer := OPTIMIZERS.load(settings.optimizer)())
+        with tf.device(agent.device):
+            optimizer.build(self._variables)
+        update = fused(partial(learner.update, optimizer, self._variables))
+        update = Traced(update, agent.device, self._weights, tf.TensorSpec([]))
+        checks.rehearse(update, self._weights, keeping=[*self._variables, *optimizer.variables])
+        return Learner(self._make_batches, checks.finite(self.gradients), update)
+
+    def _build_shared_model(self, threads: int) -> SharedModel:
+        settings, device, decide = self._settings, self._agent.device, self._decide
+        if not self._many_games:  # Then it is also asked about a whole rollout at once.
+            one, many = decide, self._agent.trace(None)
+
+            def decide(states: Any) -> Any:
+                return (one if len(states["observations"]) == 1 else many)(states)
+
+        functions = decide, Traced(self._read, device), self.learner.update
+        if "a2c" in settings.variants:
+            shared: SharedModel = SynchronousModel(*functions, workers=threads)
+        elif settings.lookahead and (ahead := lookahead.updates_ahead(threads)):
+            forecast = Traced(partial(lookahead.forecast, ahead), device, *[self._weights] * 2)
+            shared = lookahead.LookaheadModel(*functions, ahead=ahead, forecast=forecast)
+        else:
+            shared = SharedModel(*functions)
+        if speed.ENABLED:
+            shared.reading = reading = Reading()
+            shared.writing = Writing(reading)
+        return shared
+
+    def _read(self) -> list[tf.Tensor]:
+        # TensorFlow copies a variable when it is next written, so reading costs almost nothing.
+        return [variable.value.read_value() for variable in self._variables]
+
+    def _with_settings(self, function: Any, reads: tuple[str, ...]) -> Callable[..., Any]:
+        """Give a function the settings that it names after its first two arguments."""
+        names = list(inspect.signature(function).parameters)[2:]
+        checks.refuse_unread(self._settings, [name for name in reads if name not in names])
+        reduction = tf.reduce_sum if self._settings.reduction == "sum" else tf.reduce_mean
+        values = vars(self._settings) | {"reduction": reduction}
+        return partial(function, **{name: values[name] for name in names if name in values})

@@ -7,14 +7,14 @@ import statistics
 import threading
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from breakout.games.batch import GameResult
 from breakout.reports.events import WINDOW, Episode, Progress, average_metrics
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
 
-MOMENTS = ("returns", "returns_squared", "advantages", "advantages_squared")
+MOMENTS = ("_returns", "_returns_squared", "_advantages", "_advantages_squared")
 
 
 class RolloutReport(NamedTuple):
@@ -23,6 +23,11 @@ class RolloutReport(NamedTuple):
     steps: int
     games: list[tuple[GameResult, float]]  # Each with its mean largest action probability.
     metrics: dict[str, float]
+
+
+class Budget(Protocol):
+    def keep_going(self) -> bool: ...
+    def learning_rate(self) -> float: ...
 
 
 def fraction_done(settings: Settings, steps: int, seconds: float) -> float:
@@ -41,7 +46,7 @@ def explained_variance(rollouts: Iterable[dict[str, float]]) -> dict[str, float]
     """Over many rollouts' moments, since the returns of one game's few steps hardly vary."""
     mean = average_metrics(rollouts)
     returns, advantages = (
-        mean[f"{name}_squared"] - mean[name] ** 2 for name in ("returns", "advantages")
+        mean[f"{name}_squared"] - mean[name] ** 2 for name in ("_returns", "_advantages")
     )
     return {"explained_variance": float(1 - advantages / returns)} if returns > 1e-8 else {}
 
@@ -51,7 +56,6 @@ class Counters:
 
     def __init__(self, settings: Settings, state: RunState) -> None:
         self.state = state
-        self.abort = threading.Event()
         self._settings = settings
         self._steps = self._steps_at_launch = state.steps
         self._seconds = self._seconds_at_launch = state.seconds
@@ -67,7 +71,7 @@ class Counters:
 
     def keep_going(self) -> bool:
         self._counted_to = self._counted_to or time.monotonic()  # Start-up is not counted.
-        return not self.abort.is_set() and self.fraction_done() < 1
+        return self.fraction_done() < 1
 
     def learning_rate(self) -> float:
         return scheduled_rate(self._settings, self.fraction_done())

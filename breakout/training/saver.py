@@ -4,25 +4,23 @@ import collections
 import contextlib
 import functools
 
-from breakout.a3c.shared_model import SharedModel
 from breakout.agent import Agent
 from breakout.errors import InputError
 from breakout.reports.events import EvaluationSummary
 from breakout.runtime import keras
+from breakout.storage.agent_spec import Weights
 from breakout.storage.checkpoint import Checkpoint, write_checkpoint
 from breakout.storage.files import output_path, write_atomically
 from breakout.storage.keras_file import read_description
-from breakout.storage.spec import Weights
+from breakout.training.build import Parts
 from breakout.training.plan import Plan
-
-LOCK_TIMEOUT_SECONDS = 10
 
 
 class Saver:
-    def __init__(self, plan: Plan, agent: Agent, model: SharedModel) -> None:
+    def __init__(self, plan: Plan, agent: Agent, parts: Parts) -> None:
         self._settings, self._folder, self._state = plan.settings, plan.folder, plan.state
-        self._agent, self._model = agent, model
-        self._optimizer_variables = optimizer_variables(agent, model)
+        self._agent, self._parts = agent, parts
+        self._optimizer_variables = optimizer_variables(agent, parts.optimizers)
         if plan.checkpoint:
             self._restore(plan.checkpoint.optimizer_state)
         # A kill can leave `best.keras` newer than the checkpoint, so trust the file's score.
@@ -36,11 +34,11 @@ class Saver:
         return Agent(self._agent.spec, self.weights(), self._agent.device)
 
     def weights(self) -> Weights:
-        with self._model.lock.reading(LOCK_TIMEOUT_SECONDS):
+        with self._parts.shared.reading:
             return self._agent.get_weights()
 
     def save_checkpoint(self) -> Weights:
-        with self._model.lock.reading(LOCK_TIMEOUT_SECONDS):
+        with self._parts.shared.reading:
             weights = self._agent.get_weights()
             averages = {name: v.numpy() for name, v in self._optimizer_variables.items()}
         spec, optimizer = self._agent.spec, self._settings.optimizer
@@ -84,21 +82,23 @@ class Saver:
             )
         for name, variable in self._optimizer_variables.items():
             variable.assign(stored[name])
-        self._model.version = sum(int(each.iterations) for each in self._model.optimizers)
+        self._parts.shared.updates = sum(int(each.iterations) for each in self._parts.optimizers)
 
 
-def optimizer_variables(agent: Agent, model: SharedModel) -> dict[str, keras.Variable]:
+def optimizer_variables(
+    agent: Agent, optimizers: list[keras.Optimizer]
+) -> dict[str, keras.Variable]:
     """The optimizers' state, under names such as `0/count` and `0/momentum/conv1_kernel`."""
     names = {id(variable): name for name, variable in agent.variables.items()}
-    weights = [names[id(variable)] for variable in agent.network.variables]
+    weights = [names[id(variable)] for variable in agent.model.trainable_weights]
     found = {}
-    for phase, optimizer in enumerate(model.optimizers):
+    for number, optimizer in enumerate(optimizers):
         count, _rate, *averages = optimizer.variables
-        found[f"{phase}/count"] = count
+        found[f"{number}/count"] = count
         # Keras makes one average of each kind per weight, in the weights' order.
         seen = collections.Counter[str]()
         for average in averages:
             kind = average.name.rpartition("_")[2]
-            found[f"{phase}/{kind}/{weights[seen[kind]]}"] = average
+            found[f"{number}/{kind}/{weights[seen[kind]]}"] = average
             seen[kind] += 1
     return found

@@ -1,18 +1,15 @@
 """The part of start-up that needs no TensorFlow, and so goes on while that loads."""
 
 import functools
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 
 import numpy as np
 
 from breakout.games.batch import Games, Limits
-from breakout.games.spec import GameSpec, Statistics, derive_seeds
-from breakout.games.statistics import measure
+from breakout.games.spec import GameSpec, derive_seeds
+from breakout.games.statistics import Statistics, measure
 from breakout.settings import Settings
-from breakout.threads import in_background
-from breakout.training.plan import Plan, game_spec
+from breakout.threads import Team
+from breakout.training.plan import Plan
 
 # Keys that keep the random streams of one seed apart.
 _GAMES, _ACTIONS, _STATISTICS = range(1, 4)
@@ -22,33 +19,30 @@ class Setup:
     """Opens each thread's games in the background. On Ray, one batch shows what the game is."""
 
     def __init__(self, plan: Plan) -> None:
-        settings, closed = plan.settings, threading.Event()
-        self.close = closed.set
-        opening = functools.partial(open_games, settings, plan.state.launches, game=plan.game)
-        self.games = [
-            in_background("games", functools.partial(opening, worker, closed.is_set))
-            for worker in range(1 if plan.ray else settings.threads)
+        self._plan, self._team = plan, Team(plan.settings.stall_seconds)
+        self.close = self._team.stop
+        self._futures = [
+            self._team.start("Starting the game", functools.partial(self._open, worker))
+            for worker in range(1 if plan.ray else plan.settings.threads)
         ]
-        self.statistics: Future[Statistics] | None = None
-        wanted = settings.normalise or settings.pipeline == "gymnasium"
-        if wanted and not plan.checkpoint and not settings.init_from:
-            random, games = np.random.default_rng([settings.seed, _STATISTICS]), self.games[0]
-            self.statistics = in_background(
-                "statistics", lambda: measure(games.result(), random, settings.discount)
-            )
+
+    def result(self, worker: int) -> tuple[Games, Statistics | None]:
+        return self._team.result(self._futures[worker])
+
+    def _open(self, worker: int) -> tuple[Games, Statistics | None]:
+        plan, settings = self._plan, self._plan.settings
+        games = open_games(settings, plan.game, plan.state.launches, worker)
+        is_new = not (plan.checkpoint or settings.init_from)
+        if worker == 0 and is_new and (settings.normalise or plan.game.kind.scales_rewards):
+            random = np.random.default_rng([settings.seed, _STATISTICS])
+            return games, measure(games, random, settings.discount)
+        return games, None
 
 
-def open_games(
-    settings: Settings,
-    launch: int,
-    worker: int,
-    stopping: Callable[[], bool] = lambda: False,
-    game: GameSpec | None = None,
-) -> Games:
+def open_games(settings: Settings, game: GameSpec, launch: int, worker: int) -> Games:
     """A worker's games. Each launch of a run plays new ones."""
     seeds = derive_seeds(settings.envs_per_thread, settings.seed, _GAMES, launch, worker)
-    limits = Limits(settings.max_game_steps, settings.idle_steps)
-    return Games(game or game_spec(settings), seeds, limits, stopping=stopping)
+    return Games(game, seeds, Limits(settings.max_game_steps, settings.idle_steps))
 
 
 def action_random(settings: Settings, launch: int, worker: int) -> np.random.Generator:

@@ -1,30 +1,26 @@
 """One launch of a run: build, start the workers, supervise, and save whatever happens."""
 
-import contextlib
-import functools
 import queue
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from breakout.a3c.lookahead import updates_ahead
-from breakout.a3c.shared_model import SharedModel
-from breakout.a3c.synchronous import SynchronousModel
-from breakout.a3c.worker import Worker
+from breakout import speed
 from breakout.errors import DivergedError, InputError, Interrupted, RunError
 from breakout.machine import code_version, usable_cpus
 from breakout.reports.csv_logs import CsvLogs
 from breakout.reports.events import Callback, Listener, Progress
 from breakout.reports.tensorboard import TensorBoard
-from breakout.threads import in_background
-from breakout.training.build import first_agent, ready_learner
+from breakout.speed.turns import Turns
+from breakout.threads import Team
+from breakout.training.build import Parts
 from breakout.training.counters import Counters
 from breakout.training.evaluator import Evaluator
+from breakout.training.first_agent import first_agent
 from breakout.training.plan import Plan
-from breakout.training.pool import Job, Pool, RunHandle, Turns
 from breakout.training.saver import Saver
 from breakout.training.setup import Setup, action_random
+from breakout.training.worker_run import LockTimes, WorkerRun
 
 if TYPE_CHECKING:
     from breakout.training.cluster.driver import Driver
@@ -46,88 +42,77 @@ class Trainer:
         """Builds every model and trace. It writes no file, so it may be abandoned half-way."""
         self.settings, self._folder, self._state = plan.settings, plan.folder, plan.state
         self._listeners, self._callback, self._driver = [console], callback, driver
-        self._counters = Counters(self.settings, self._state)
+        self.counters = Counters(self.settings, self._state)
         self._warnings: queue.SimpleQueue[str] = queue.SimpleQueue()
         self.warn = self._warnings.put  # From any thread.
         self._signal: int | None = None
         self.has_saved = False
 
         self.agent = first_agent(plan, setup)
-        self.settings = replace(self.settings, reward_scale=self.agent.spec.reward_scale)
-        # A Ray actor must also play on its one copy of the weights, so it gets no forecast.
-        ahead = 0 if driver else updates_ahead(self.settings)
-        self.model = (
-            SynchronousModel(self.agent.network, self.settings)
-            if self.settings.recipe.synchronous
-            else SharedModel(self.agent.network, self.settings, ahead)
+        # A Ray actor has one copy of the weights, on which it also acts, so it gets no forecast.
+        self.parts = Parts(
+            self.settings, self.agent, plan.code, 1 if driver else self.settings.threads
         )
-        compiling = in_background("compiling", self.model.compile_updates)  # It needs no GIL.
-        self._learner = ready_learner(self.model, self.settings)
-        compiling.result()
-        self.saver = Saver(plan, self.agent, self.model)
-        self._evaluator = Evaluator(plan, self.agent, self.saver, self._counters.abort)
+        self.saver = Saver(plan, self.agent, self.parts)
+        self._evaluator = Evaluator(plan, self.agent, self.saver)
         self._jobs = driver.jobs(self) if driver else self._thread_jobs(setup)
 
-    def _thread_jobs(self, setup: Setup) -> dict[str, Job]:
-        jobs: dict[str, Job] = {}
-        for index, games in enumerate(setup.games):
-            random = action_random(self.settings, self._state.launches, index)
-            worker = Worker(games.result(), self.model, self._learner, self.settings, random)
-            jobs[f"worker {index}"] = functools.partial(self._work, worker)
+    def _thread_jobs(self, setup: Setup) -> dict[str, Callable[[], None]]:
+        settings, jobs = self.settings, dict[str, Callable[[], None]]()
+        takes_turns = speed.ENABLED and "many_games" not in settings.variants
+        turns, chapter = (
+            Turns(usable_cpus()) if takes_turns else None,
+            "textbook" in settings.variants,
+        )
+        for index in range(settings.threads):
+            random = action_random(settings, self._state.launches, index)
+            worker = self.parts.worker(setup.result(index)[0], random)
+            run = WorkerRun(worker, self.counters, self.counters.add, chapter, turns)
+            jobs[f"worker {index}"] = run.work
         return jobs
-
-    def _work(self, worker: Worker, run: RunHandle) -> None:
-        try:
-            worker.work(run)
-        finally:
-            if isinstance(self.model, SynchronousModel):
-                self.model.leave()
 
     def interrupt(self, signal_number: int) -> None:
         """Ask for an orderly stop. Safe to call from a signal handler."""
         self._signal = signal_number
 
     def run(self) -> Progress:
-        with contextlib.ExitStack() as cleanup:
-            cleanup.callback(self._counters.abort.set)
-            self._follow_folder()
-            graph = self._learner.phases[0].concrete.graph.as_graph_def().SerializeToString()
-            for log in (
-                CsvLogs(self._folder, self.settings.game, self._state.steps),
-                TensorBoard(self._folder, self.settings, self._state, graph),
-            ):
-                self._listeners.append(cleanup.enter_context(contextlib.closing(log)))
-            self._state.launches += 1
-            if (code := code_version()) not in self._state.trained_with:
-                self._state.trained_with.append(code)
-            self._store(self.saver.save_checkpoint)  # No later launch may play these seeds again.
-            self.model.lock.take_shares(1)  # Start-up is not counted.
-            takes_turns = self.settings.recipe.one_game and not self._driver
-            turns = Turns(usable_cpus()) if takes_turns else None
-            pool = Pool(self._jobs, self._counters, self.settings, turns)
+        self._follow_folder()
+        graph = self.parts.gradients.concrete.graph.as_graph_def().SerializeToString()
+        self._listeners.append(CsvLogs(self._folder, self.settings.game, self._state.steps))
+        self._listeners.append(TensorBoard(self._folder, self.settings, self._state, graph))
+        self._state.launches += 1
+        if (code := code_version()) not in self._state.trained_with:
+            self._state.trained_with.append(code)
+        self._store(self.saver.save_checkpoint)  # No later launch may play these seeds again.
+        self._lock_times = LockTimes(self.parts.shared, len(self._jobs))
 
-            failure = self._supervise(pool)
-            self._counters.abort.set()
-            pool.wait(GRACE_SECONDS)
-            self._evaluator.wait(GRACE_SECONDS / 3)
-            if isinstance(failure, DivergedError):
-                raise failure  # The last checkpoint is sound, and these weights may not be.
-            progress = self._store(self._save)
+        workers = Team(self.settings.stall_seconds)
+        try:
+            for name, job in self._jobs.items():
+                workers.start(name, job)
+            failure = self._supervise(workers)
+        finally:
+            workers.stop()
+            self._evaluator.team.stop()
+        workers.wait(GRACE_SECONDS)
+        self._evaluator.team.wait(GRACE_SECONDS / 3)
+        if isinstance(failure, DivergedError):
+            raise failure  # The last checkpoint is sound, and these weights may not be.
+        progress = self._store(self._save)
         if failure:
             raise failure
         if self._signal:
             raise Interrupted(self._signal)
         return progress
 
-    def _supervise(self, pool: Pool) -> Exception | None:
+    def _supervise(self, workers: Team) -> Exception | None:
         """Until the budget is spent, something fails, or someone asks for a stop."""
         saved_at = time.monotonic()
         while not self._signal:
-            finished = pool.wait(TICK_SECONDS)
-            if failure := pool.failure():
-                return failure
+            finished = workers.wait(TICK_SECONDS)
             progress = self._announce()
             try:
+                workers.check()
                 if evaluation := self._store(self._evaluator.collect):
                     self._tell("on_evaluation", evaluation)
                 answer = self._callback(progress) if self._callback else None
@@ -139,7 +124,7 @@ class Trainer:
             if finished and not self._evaluator.running:
                 break
             if finished:
-                self._evaluator.wait(TICK_SECONDS)
+                self._evaluator.team.wait(TICK_SECONDS)
             if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 saved_at = time.monotonic()
                 self._store(self._save)
@@ -163,9 +148,9 @@ class Trainer:
         self._follow_folder()
         while not self._warnings.empty():
             self._tell("on_warning", self._warnings.get())
-        for episode in self._counters.collect():
+        for episode in self.counters.collect():
             self._tell("on_episode", episode)
-        progress = self._counters.progress(self.model.lock.take_shares(len(self._jobs)))
+        progress = self.counters.progress(self._lock_times.take_shares())
         self._tell("on_progress", progress)
         return progress
 

@@ -1,22 +1,30 @@
 """`--watch`: a window in which the current policy plays, while the run goes on."""
 
+from collections.abc import Iterator
+
+from breakout.games.spec import Array
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
 from breakout.playback.window import Window
 from breakout.reports.events import Progress
-from breakout.threads import in_background, result_of
+from breakout.threads import in_background, interruptibly
 from breakout.training.train import Trainer
 
 
 def run_watched(trainer: Trainer) -> Progress:
     """Some systems allow windows only on the main thread, so supervision moves off it."""
     viewer, settings = trainer.agent.copy().traced(), trainer.settings
-    weights = trainer.saver.weights
+
+    def games() -> Iterator[Array]:
+        for picture in pictures(
+            viewer, Rules(10**6, settings.seed, idle_steps=settings.idle_steps)
+        ):
+            yield picture
+            viewer.set_weights(trainer.saver.weights())
+
     training = in_background("supervisor", trainer.run)
     try:
-        rules = Rules(1_000_000, settings.seed, idle_steps=settings.idle_steps)
-        games = pictures(viewer, rules, before_step=lambda: viewer.set_weights(weights()))
-        Window(viewer.spec.steps_per_second).show(games, keep_open=lambda: not training.done())
+        Window(viewer.spec.steps_per_second).show(games(), keep_open=lambda: not training.done())
     except Exception as error:  # A run is worth more than its window.
         trainer.warn(f"The window failed ({error}). Training goes on.")
-    return result_of(training)
+    return interruptibly(training.result)

@@ -1,31 +1,40 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 
-from breakout import Settings
-from breakout.a3c import losses
-from breakout.a3c.losses import Targets
+from breakout.a3c.distributions import Categorical
+from breakout.a3c.loss import paper_loss
+from breakout.a3c.network import Outputs
+from breakout.a3c.rollout import Batch
 from breakout.runtime import tf
+from breakout.variants.clipped import clipped_loss
+from breakout.variants.textbook import textbook_loss
 
 BETA = 0.03
 RANDOM = np.random.default_rng(0)
 LOGITS, VALUES = RANDOM.normal(size=(12, 4)), RANDOM.normal(size=12)
 ACTIONS, RETURNS, ADVANTAGES = RANDOM.integers(4, size=12), *RANDOM.normal(size=(2, 12))
-ACTING = np.exp(LOGITS[np.arange(12), ACTIONS] + RANDOM.normal(0, 0.3, 12)) / np.exp(LOGITS).sum(1)
+ACTING_LOGITS = LOGITS + RANDOM.normal(0, 0.4, LOGITS.shape)
+ACTING = softmax(ACTING_LOGITS, axis=1)[np.arange(12), ACTIONS]
+SUM, MEAN = {"reduction": tf.reduce_sum}, {"reduction": tf.reduce_mean}
+CHAPTER = {"value_weight": 1, "as_printed": False}
 LOSSES = {
-    "paper": (losses.paper, {"preset": "paper"}),
-    "averaged_paper": (losses.paper, {"value_weight": 0.2}),
-    "clipped": (losses.clipped, {}),
-    "summed_clipped": (losses.clipped, {"preset": "paper"}),
-    "actor": (losses.actor, {"preset": "textbook"}),
-    "averaged_actor": (losses.actor, {}),
-    "critic": (losses.critic, {"preset": "textbook"}),
-    "printed_critic": (losses.critic, {"preset": "textbook", "as_printed": True}),
+    "paper": (paper_loss, SUM),
+    "averaged_paper": (paper_loss, MEAN | {"value_weight": 0.2}),
+    "clipped": (clipped_loss, MEAN),
+    "summed_clipped": (clipped_loss, SUM),
+    "actor": (textbook_loss, SUM | CHAPTER | {"part": "actor"}),
+    "averaged_actor": (textbook_loss, MEAN | CHAPTER | {"part": "actor"}),
+    "critic": (textbook_loss, SUM | CHAPTER | {"part": "critic"}),
+    "printed_critic": (textbook_loss, SUM | CHAPTER | {"part": "critic", "as_printed": True}),
 }
 
 
-def total_of(name, logits, values, targets):
-    loss, settings = LOSSES[name]
-    return loss(logits, values, targets, Settings(entropy_weight=BETA, **settings))[0]
+def total_of(name, logits, values, acting, actions, returns, advantages):
+    loss, numbers = LOSSES[name]
+    batch = Batch({}, Categorical(acting), actions, None, returns, advantages)
+    numbers = {"value_weight": 0.5, "entropy_weight": BETA} | numbers
+    return loss(Outputs(Categorical(logits), values, {}), batch, **numbers)[0]
 
 
 def slow_loss(name, logits, values):
@@ -61,11 +70,11 @@ def finite_differences(function, point):
 @pytest.mark.parametrize("name", LOSSES)
 def test_value_and_gradients_match_a_slow_version(name):
     logits, values, returns, advantages, acting = (
-        tf.constant(x, tf.float32) for x in (LOGITS, VALUES, RETURNS, ADVANTAGES, np.log(ACTING))
+        tf.constant(x, tf.float32) for x in (LOGITS, VALUES, RETURNS, ADVANTAGES, ACTING_LOGITS)
     )
     with tf.GradientTape() as tape:
         tape.watch([logits, values])
-        total = total_of(name, logits, values, Targets(ACTIONS, returns, advantages, acting))
+        total = total_of(name, logits, values, acting, ACTIONS, returns, advantages)
     gradients = tape.gradient(total, [logits, values], unconnected_gradients="zero")
 
     assert float(total) == pytest.approx(slow_loss(name, LOGITS, VALUES), rel=1e-5)
@@ -81,11 +90,19 @@ def test_the_sample_has_ratios_on_both_sides_of_the_clip():
     assert ratios.max() > 1.2
 
 
-@pytest.mark.parametrize("name", LOSSES)
-def test_a_saturated_policy_has_finite_gradients(name):
+@pytest.mark.parametrize("name", ["paper", "clipped"])
+def test_a_saturated_policy_is_still_pushed_toward_a_good_action(name):
     logits, zeros = tf.constant([[200.0, -200.0]]), tf.zeros(1)
     with tf.GradientTape() as tape:
         tape.watch(logits)
-        total = total_of(name, logits, zeros, Targets([1], zeros, zeros + 1, zeros))
-    assert np.isfinite(total)
-    assert np.isfinite(tape.gradient(total, logits, unconnected_gradients="zero")).all()
+        total = total_of(name, logits, zeros, tf.stop_gradient(logits), [1], zeros, zeros + 1)
+    np.testing.assert_allclose(tape.gradient(total, logits), [[1, -1]])
+
+
+def test_the_chapters_guard_keeps_a_saturated_policy_finite():
+    logits, zeros = tf.constant([[200.0, -200.0]]), tf.zeros(1)
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        total = total_of("actor", logits, zeros, logits, [1], zeros, zeros + 1)
+    assert float(total) == pytest.approx(-np.log(1e-10))
+    np.testing.assert_array_equal(tape.gradient(total, logits), [[0, 0]])

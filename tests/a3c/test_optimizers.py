@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from breakout.a3c.optimizers import OPTIMIZERS
 from breakout.runtime import keras, tf
+from breakout.settings.functions import OPTIMIZERS
 
 # From far below each epsilon to far above it, since that is where the optimizers differ.
 GRADIENTS = np.random.default_rng(0).normal(size=(6, 7)) * np.logspace(-6, 0, 7)
@@ -18,15 +18,14 @@ def slow_direction(name, gradients):
     root = np.sqrt(average(gradients**2, 0.999))
     return {
         "adam": mean * correction / (root + 1e-5),
-        "kingma_adam": mean / (root / correction + 1e-5),
         "rmsprop": last / np.sqrt(average(gradients**2, 0.99) + 0.1),
         "textbook_rmsprop": last / (np.sqrt(average(gradients**2, 0.99)) + 0.01),
     }[name]
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
+@pytest.mark.parametrize("name", ["adam", "rmsprop", "textbook_rmsprop"])
 def test_steps_match_a_slow_version(name):
-    optimizer, weight = OPTIMIZERS[name](), keras.Variable(np.zeros(7, np.float32))
+    optimizer, weight = OPTIMIZERS.load(name)(), keras.Variable(np.zeros(7, np.float32))
     optimizer.learning_rate = 0.1
     for count, gradient in enumerate(GRADIENTS, 1):
         weight.assign(np.zeros(7))

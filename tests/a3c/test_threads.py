@@ -5,13 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
-from breakout import RunError, Settings
-from breakout.a3c.lock import ModelLock
-from breakout.a3c.lookahead import updates_ahead
-from breakout.a3c.shared_model import SharedModel
-from tests.helpers import ROOT, make_agent
+from breakout.speed.lock import Reading, Writing
+from tests.helpers import ROOT, make_agent, make_parts
 
 COLD_START = """
 import collections, json, sys, threading
@@ -57,85 +53,62 @@ def test_sixteen_threads_start_cold_from_a_thread_that_is_not_the_main_one(tmp_p
     assert seen["traces"] == [1]
 
 
-@pytest.fixture
-def model():
-    network = make_agent("paper").network
-    for variable in network.variables:
+def test_no_update_is_lost_or_seen_by_half():
+    agent = make_agent("paper")
+    variables = agent.model.trainable_weights
+    for variable in variables:
         variable.assign(np.zeros(variable.shape))
-    return SharedModel(network, Settings(optimizer="rmsprop"))
-
-
-def ones(model):
-    return [np.ones(variable.shape, np.float32) for variable in model.network.variables]
-
-
-def test_no_update_is_lost_or_seen_by_half(model):
-    gradients, square, after = ones(model), 0.0, [0.0]
+    parts = make_parts(agent, preset="paper")
+    gradients, square, after = [np.ones(v.shape, np.float32) for v in variables], 0.0, [0.0]
     for _ in range(80):  # What every weight is after each update.
         square = 0.99 * square + 0.01
         after.append(after[-1] - 1 / np.sqrt(square + 0.1))
 
     def hammer(_):
         for _ in range(10):
-            weights, version = model.snapshot()
-            model.apply(0, gradients, 1.0, version)  # This must not change the snapshot.
-            values = {float(f(w.numpy())) for w in weights for f in (np.min, np.max)}
-            assert list(values) == pytest.approx([after[version]] * len(values), abs=1e-2)
+            weights, updates = parts.shared.snapshot(), parts.shared.updates
+            parts.shared.apply(gradients, 1.0)  # This must not change the snapshot.
+            values = [float(f(w.numpy())) for w in weights for f in (np.min, np.max)]
+            assert np.ptp(values) < 1e-2
+            assert values[0] >= after[updates] - 1e-2
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(hammer, range(8)))
-    assert model.version == int(model.optimizers[0].iterations) == 80
-    for variable in model.network.variables:
+    assert parts.shared.updates == int(parts.optimizers[0].iterations) == 80
+    for variable in variables:
         np.testing.assert_allclose(variable, after[80], rtol=1e-4)
 
 
-def test_gradients_past_the_staleness_bound_are_dropped(model):
-    metrics = [model.apply(0, ones(model), 1.0, 0, max_staleness=1) for _ in range(3)]
-    assert [each.get("gradient_staleness") for each in metrics] == [0, 1, None]
-    assert [each["dropped_gradients"] for each in metrics] == [0, 0, 1]
-    assert int(model.optimizers[0].iterations) == 2
-
-
 def test_a_lookahead_forecasts_the_weights_and_warms_up():
-    plain, ahead = (SharedModel(make_agent().network, Settings(), n) for n in (0, 3))
-    gradients = plain.snapshot()[0]
+    agent, small = make_agent(), {"threads": 9, "envs_per_thread": 2, "t_max": 4}
+    plain, ahead = make_parts(lookahead=False, **small).shared, make_parts(agent, **small).shared
+    gradients = plain.snapshot()
     for count, share_of_rate in [(0, 1 / 180), (89, 0.5), (5000, 1)]:
-        before, ahead.version = plain.snapshot()[0], count
-        plain.apply(0, gradients, 0.1 * share_of_rate, count)
-        ahead.apply(0, gradients, 0.1, count)
-        weights = before, plain.snapshot()[0], ahead.network.variables, ahead.snapshot()[0]
+        before, ahead.updates = plain.snapshot(), count
+        plain.apply(gradients, 0.1 * share_of_rate)
+        ahead.apply(gradients, 0.1)
+        weights = before, plain.snapshot(), agent.model.trainable_weights, ahead.snapshot()
         for old, new, stored, forecast in zip(*weights, strict=True):
             assert np.abs(new - old).max() > 1e-4
             np.testing.assert_allclose(stored, new, atol=1e-6)
             np.testing.assert_allclose(forecast, new + 3 * (new - old), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        ({"threads": 2}, 0),
-        ({"threads": 16}, 5),
-        ({"threads": 8, "preset": "lstm"}, 2),
-        ({"threads": 16, "lookahead": False}, 0),
-        ({"threads": 64}, 10),
-        ({"threads": 16, "optimizer": "rmsprop"}, 0),
-        ({"preset": "paper", "optimizer": "adam"}, 0),
-    ],
-)
-def test_who_looks_ahead(settings, expected):
-    assert updates_ahead(Settings(**settings)) == expected
-
-
 def test_readers_overlap_and_a_writer_excludes_them():
-    lock, wrote = ModelLock(), threading.Event()
+    def enter_in_background(lock):
+        def enter():
+            with lock:
+                entered.set()
 
-    def write():
-        with lock.writing():
-            wrote.set()
+        entered = threading.Event()
+        threading.Thread(target=enter).start()
+        return entered
 
-    with lock.reading(), lock.reading(timeout=5):
-        threading.Thread(target=write).start()
-        assert not wrote.wait(0.2)
+    writing = Writing(reading := Reading())
+    with reading:
+        assert enter_in_background(reading).wait(30)
+        assert not (wrote := enter_in_background(writing)).wait(0.2)
     assert wrote.wait(30)
-    with lock.writing(), pytest.raises(RunError), lock.reading(timeout=0.05):
-        pass
+    with writing:
+        assert not (read := enter_in_background(reading)).wait(0.2)
+    assert read.wait(30)

@@ -33,14 +33,15 @@ def test_a_loop_of_ones_own_plays_evals_games(agent):
 
 def test_act_carries_the_lstms_state_and_reward_until_reset():
     agent, frames, seen = make_agent("lstm"), random_frames(3), []
-    decide = agent.decide
-    agent.decide = lambda frames, memory: seen.append(memory) or decide(frames, memory)
+    outputs = agent.outputs
+    agent.outputs = lambda states: seen.append(states) or outputs(states)
     action = agent.act(frames[0])
     agent.act(frames[1], reward=4)
     agent.reset()
     agent.act(frames[2])
-    assert seen[0] is seen[2] is None
-    np.testing.assert_array_equal(seen[1][0], [*decide(frames[:1]).state[0], *np.eye(4)[action], 1])
+    assert not any(seen[step][name].any() for step in (0, 2) for name in agent.blank_memory(1))
+    expected = {"observations": frames[1:2], "last_action": np.eye(4)[[action]], "last_reward": 1}
+    np.testing.assert_equal(seen[1], expected | outputs(seen[0]).extra)
 
 
 def test_the_environment_follows_gymnasiums_rules(finished_run):
@@ -71,7 +72,6 @@ def test_one_observation_and_a_batch_are_not_confused(agent):
     for call, given, message in (
         (agent.decide, [random_frames(1)[0]], "use act"),
         (agent.act, [random_frames(2)], "use decide"),
-        (agent.decide, [random_frames(2), np.zeros((3, 1))], "memory of"),
     ):
         with pytest.raises(breakout.InputError, match=message):
             call(*given)

@@ -37,6 +37,10 @@ MISTAKES = {
     "--as-printed": "Add --preset textbook",
     "--preset textbook --game pong": "plays only Breakout",
     "--preset paper --envs-per-thread 4": "one game per thread",
+    "--preset paper --lookahead": "lookahead would have no effect",
+    "--loss papr": "Did you mean paper?",
+    "--loss absent.py:mine": "no file absent.py",
+    "--returns mine": "FILE.py:FUNCTION",
     "--actors 2": "Add --ray local",
     "--config typo.toml": "Did you mean learning_rate?",
     "--config newer.toml": "Upgrade",
@@ -67,7 +71,11 @@ for line in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 def test_each_mistake_gets_one_line_and_status_2_before_tensorflow_loads(tmp_path):
-    files = {"typo": "learning_rat = 1", "newer": "format_version = 4", "paper": "preset = 'paper'"}
+    files = {
+        "typo": "learning_rat = 1",
+        "newer": "format_version = 99",
+        "paper": "preset = 'paper'",
+    }
     for name, text in files.items():
         (tmp_path / f"{name}.toml").write_text(text)
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
@@ -92,6 +100,8 @@ def test_asking_for_an_absent_gpu_leaves_the_folder_free(tmp_path, capsys):
 def test_help_loads_nothing_heavy():
     done = run("train", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "--envs-per-thread" in done.stdout
+    first_part = done.stdout.split("Most used:")[1].split("\n\n")[0]
+    assert 10 <= first_part.count("\n  --") <= 14
     assert "click" in done.stderr
     assert not any(name in done.stderr for name in ("tensorflow", "numpy", "ale_py"))
 

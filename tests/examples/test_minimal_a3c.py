@@ -4,14 +4,9 @@ import sys
 import numpy as np
 import pytest
 
-from breakout import Settings
-from breakout.a3c.learner import Learner
-from breakout.a3c.shared_model import SharedModel
-from breakout.a3c.worker import Worker
 from breakout.runtime import keras
-from breakout.training.setup import open_games
 from examples import minimal_a3c
-from tests.helpers import ROOT, RUNNING, make_agent
+from tests.helpers import ROOT, make_agent, make_worker
 
 
 def test_it_learns_cartpole():
@@ -21,18 +16,16 @@ def test_it_learns_cartpole():
 
 
 def test_its_update_is_the_packages():
-    settings, agent = Settings(preset="paper", game="breakout"), make_agent("paper")
+    agent = make_agent("paper")
     minimal = minimal_a3c.A3C((4, 84, 84), 4)
     minimal.model.set_weights(before := agent.model.get_weights())
-    model, learner = SharedModel(agent.network, settings), Learner(agent.network, settings)
-    worker = Worker(open_games(settings, 0, 0), model, learner, settings, np.random.default_rng(0))
-    rollout = worker.play(RUNNING)
-    steps = [transition.step for transition in rollout.transitions]
-    steps[1].rewards[0] = 7
-    states = [t.frames[0] / 255 for t in rollout.transitions] + [worker.games.frames[0] / 255]
+    worker = make_worker(agent, preset="paper")
+    rollout = worker.play()
+    rollout.rewards[1] = 1
+    states = np.concatenate([rollout.observations[:, 0], worker.games.states()["observations"]])
 
-    worker.learn(rollout, settings.initial_rate)
-    minimal.learn(states, [s.actions[0] for s in steps], [s.rewards[0] for s in steps], False)
+    worker.learn(rollout, 7e-4)
+    minimal.learn(states / 255, rollout.actions[:, 0], 7 * rollout.rewards[:, 0], False)
     for old, ours, theirs in zip(
         before, minimal.model.get_weights(), agent.model.get_weights(), strict=True
     ):
@@ -55,3 +48,10 @@ def test_it_fits_a_page_and_needs_only_the_core_packages():
     packages = {getattr(node, "module", node.names[0].name).partition(".")[0] for node in imports}
     core = {"tensorflow", "keras", "gymnasium", "ale_py", "numpy", "skimage"}
     assert packages - sys.stdlib_module_names == core
+
+
+def test_one_workers_error_stops_them_all():
+    envs = [minimal_a3c.make_env("CartPole-v1") for _ in range(minimal_a3c.THREADS)]
+    envs[0].step = lambda action: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        minimal_a3c.train(envs.pop, 10**12)  # The broken one goes to the last worker.

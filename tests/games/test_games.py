@@ -6,13 +6,14 @@ from skimage.color import rgb2gray
 from skimage.transform import resize
 
 from breakout import InputError
-from breakout.game_names import resolve_game
+from breakout.games.atari import Atari
 from breakout.games.batch import Games, Limits
+from breakout.games.names import resolve_game
 from breakout.games.spec import GameSpec, derive_seeds
-from breakout.games.textbook import FramePreparer
+from breakout.games.textbook import FramePreparer, Textbook
 
 NO_LIMITS = Limits(10**6, 0)
-TEXTBOOK = GameSpec(pipeline="textbook")
+TEXTBOOK = GameSpec("breakout", Textbook)
 
 
 def shown_digits(screen):
@@ -20,12 +21,14 @@ def shown_digits(screen):
 
 
 def test_the_native_score_is_the_one_on_the_screen():
-    games = Games(GameSpec(sticky=0.25), derive_seeds(2, 5), NO_LIMITS, with_screen=True)
+    games = Games(
+        GameSpec("breakout", Atari, sticky=0.25), derive_seeds(2, 5), NO_LIMITS, with_screen=True
+    )
     random, lives_lost = np.random.default_rng(3), 0
     while True:
-        last_screen, step = games.pipeline.screen, games.step(random.integers(4, size=2))
-        lives_lost += step.life_lost[0] | step.game_over[0]
-        if step.game_over[0]:
+        last_screen, step = games.screen(), games.step(random.integers(4, size=2))
+        lives_lost += step.life_lost[0] | step.terminated[0]
+        if step.terminated[0]:
             if step.results[0].score > 0:
                 break
             lives_lost = 0
@@ -42,14 +45,14 @@ def test_the_native_score_is_the_one_on_the_screen():
 
 
 def test_scores_are_not_clipped():
-    games = Games(GameSpec("space_invaders"), derive_seeds(1, 0), Limits(200, 0))
+    games = Games(GameSpec("space_invaders", Atari), derive_seeds(1, 0), Limits(200, 0))
     steps = [games.step(np.array([1])) for _ in range(200)]
     assert max(step.rewards[0] for step in steps) >= 5
     assert steps[-1].results[0].score == sum(step.rewards[0] for step in steps)
 
 
 def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
-    games = Games(GameSpec(), derive_seeds(2, 0), Limits(10**6, 120))
+    games = Games(GameSpec("breakout", Atari), derive_seeds(2, 0), Limits(10**6, 120))
     life_lost_at = []
     for count in range(1, 500):
         step = games.step(np.array([0, 1]))  # The first never presses FIRE.
@@ -59,59 +62,61 @@ def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
     assert step.truncated.tolist() == [True, False]
     assert step.results[-1].truncated
     assert count == life_lost_at[-1] + 120
-    assert (step.frames_at_cutoff[0, -1] != games.frames[0, -1]).any()
-    assert (games.frames[0] == games.frames[0, -1]).all(), "a new game's stack is its first frame"
-    np.testing.assert_array_equal(games.frames[1], step.frames_at_cutoff[1])
+    assert (step.next_states["observations"][0, -1] != games.observations[0, -1]).any()
+    assert (games.observations[0] == games.observations[0, -1]).all(), (
+        "a new game's stack is its first frame"
+    )
+    np.testing.assert_array_equal(games.observations[1], step.next_states["observations"][1])
 
 
 def test_frames_are_ale_pys_but_for_the_black_ones_before_a_game():
     seeds, random = derive_seeds(1, 0), np.random.default_rng(0)
-    games = Games(GameSpec(), seeds, NO_LIMITS)
+    games = Games(GameSpec("breakout", Atari), seeds, NO_LIMITS)
     theirs = ale_py.AtariVectorEnv("breakout", 1, autoreset_mode="SameStep")
     (stack,), _ = theirs.reset(seed=seeds)
     ended = 0
     for _ in range(400):
         black = sum(not frame.any() for frame in stack)
-        np.testing.assert_array_equal(games.frames[0], stack[np.maximum(np.arange(4), black)])
+        np.testing.assert_array_equal(games.observations[0], stack[np.maximum(np.arange(4), black)])
         actions = random.integers(4, size=1)
-        ended += games.step(actions).game_over[0]
+        ended += games.step(actions).terminated[0]
         (stack,), *_ = theirs.step(actions)
     assert ended
 
 
 def test_an_action_out_of_range_is_an_error_and_not_a_hang():
     with pytest.raises(ValueError, match="out of range"):
-        Games(GameSpec(), derive_seeds(1, 0), NO_LIMITS).step(np.array([4]))
+        Games(GameSpec("breakout", Atari), derive_seeds(1, 0), NO_LIMITS).step(np.array([4]))
 
 
-@pytest.mark.parametrize("pipeline", ["native", "textbook"])
-def test_crop_keeps_rows_18_to_101_of_110(pipeline):
-    games = Games(GameSpec(pipeline=pipeline, crop=True), derive_seeds(1, 0), NO_LIMITS, True)
+@pytest.mark.parametrize("kind", [Atari, Textbook])
+def test_crop_keeps_rows_18_to_101_of_110(kind):
+    games = Games(GameSpec("breakout", kind, crop=True), derive_seeds(1, 0), NO_LIMITS, True)
     games.step(np.array([0]))
-    whole = resize(rgb2gray(games.pipeline.screen), (110, 84)) * 255
-    errors = [np.abs(games.frames[0, -1] - whole[top : top + 84]).mean() for top in range(26)]
+    whole = resize(rgb2gray(games.screen()), (110, 84)) * 255
+    errors = [np.abs(games.observations[0, -1] - whole[top : top + 84]).mean() for top in range(26)]
     assert np.argmin(errors) == 18
 
 
 def test_the_textbook_serves_and_refills_its_stack_after_a_lost_life():
     games = Games(TEXTBOOK, derive_seeds(1, 0), NO_LIMITS)
-    assert (games.frames[0] == games.frames[0, 0]).all()
+    assert (games.observations[0] == games.observations[0, 0]).all()
     while not games.step(np.array([2])).life_lost[0]:
         pass
-    assert (games.frames[0] == games.frames[0, 0]).all()
+    assert (games.observations[0] == games.observations[0, 0]).all()
     assert [games.step(np.array([2])).actions[0] for _ in range(2)] == [0, 2]
-    assert (games.frames[0, 0] != games.frames[0, -1]).any()
+    assert (games.observations[0, 0] != games.observations[0, -1]).any()
 
 
 def test_the_textbooks_shortcuts_stay_within_a_grey_level_of_scikit_image():
     games, preparer = Games(TEXTBOOK, derive_seeds(1, 0), NO_LIMITS), FramePreparer(TEXTBOOK)
     for count in range(60):
-        previous = games.pipeline.screen
+        previous = games.screen()
         games.step(np.array([count % 3]))
-        grey = rgb2gray(np.maximum(previous, games.pipeline.screen))
+        grey = rgb2gray(np.maximum(previous, games.screen()))
         plain = np.uint8(resize(grey, (84, 84), mode="constant", anti_aliasing=False) * 255)
         for _ in range(2):  # The second time, no row has changed.
-            error = np.abs(preparer.prepare(previous, games.pipeline.screen) - plain.astype(int))
+            error = np.abs(preparer.prepare(previous, games.screen()) - plain.astype(int))
             assert error.max() <= 1
             assert error.mean() < 0.005
 
@@ -124,10 +129,10 @@ def test_the_textbooks_screens_are_gymnasiums():
     for action in np.random.default_rng(0).integers(3, size=(1000, 1)):
         step = games.step(action)
         screen, reward, game_over, *_ = theirs.step(step.actions[0] + 1)
-        assert (step.rewards[0], step.game_over[0]) == (reward, game_over)
+        assert (step.rewards[0], step.terminated[0]) == (reward, game_over)
         if game_over:
             break
-        np.testing.assert_array_equal(games.pipeline.screen, screen)
+        np.testing.assert_array_equal(games.screen(), screen)
     assert game_over
 
 

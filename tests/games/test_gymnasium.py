@@ -10,13 +10,16 @@ from gymnasium import spaces
 import breakout
 from breakout import InputError, Settings
 from breakout.cli import main
+from breakout.games.actions import Actions
 from breakout.games.batch import Games, Limits
-from breakout.games.environments import allow
-from breakout.games.spec import GameSpec, Statistics
+from breakout.games.gymnasium_games import Gymnasium
+from breakout.games.kinds import with_user_game
+from breakout.games.spec import GameSpec
+from breakout.games.statistics import Statistics
 from breakout.playback import player
 from breakout.playback.rules import Rules
 from breakout.runtime import keras
-from breakout.training.build import new_model
+from breakout.training.build import build_model
 from tests.helpers import summary
 from tests.playback.test_video import decode
 
@@ -58,7 +61,9 @@ def with_spaces(seen=Awkward.observation_space, actions=Awkward.action_space):
 
 
 def open_game(game, count=1):
-    return Games(allow(GameSpec("Mine-v0", "gymnasium"), game), np.arange(count), Limits(999, 0))
+    return Games(
+        with_user_game(GameSpec("Mine-v0", Gymnasium), game), np.arange(count), Limits(999, 0)
+    )
 
 
 def test_the_defaults_learn_an_awkward_environment_from_a_function(tmp_path):
@@ -95,15 +100,15 @@ def test_truncation_is_not_termination():
     twin.reset(seed=0)
     for _ in range(200):
         step, last = games.step(np.array([2])), twin.step(2)[0]
-    assert (step.truncated[0], step.game_over[0]) == (True, False)
-    np.testing.assert_array_equal(step.frames_at_cutoff[0], last)
-    np.testing.assert_array_equal(games.frames[0], twin.reset()[0])
+    assert (step.truncated[0], step.terminated[0]) == (True, False)
+    np.testing.assert_array_equal(step.next_states["observations"][0], last)
+    np.testing.assert_array_equal(games.observations[0], twin.reset()[0])
 
     games = open_game("CartPole-v1")
     while not (step := games.step(np.array([1]))).results:
         pass
-    assert (step.truncated[0], step.game_over[0]) == (False, True)
-    assert np.abs(games.frames).max() <= 0.05, "the next game has begun"
+    assert (step.truncated[0], step.terminated[0]) == (False, True)
+    assert np.abs(games.observations).max() <= 0.05, "the next game has begun"
 
 
 def test_a_module_is_imported_only_when_the_command_names_it(tmp_path, monkeypatch, capsys):
@@ -171,10 +176,10 @@ def test_what_cannot_be_taken_is_refused_by_name(game, message):
     ],
 )
 def test_vectors_get_the_dense_network_and_pictures_the_convolutional(space, prepared):
-    frames = open_game(with_spaces(space), 2).frames
+    frames = open_game(with_spaces(space), 2).observations
     statistics = Statistics(np.zeros(frames.shape[1:]), np.ones(frames.shape[1:]))
     given = keras.Input(frames.shape[1:], dtype=frames.dtype.name)
-    model = new_model(given, 2, Settings(game="Mine-v0"), statistics, None)
+    model = build_model(Settings(game="Mine-v0"), given, Actions(("0", "1")), statistics)
     assert model.get_layer("prepared").output.shape[1:] == prepared
     assert ("conv1" in [layer.name for layer in model.layers]) == (len(prepared) == 3)
     assert model(frames)[0].shape == (2, 2)

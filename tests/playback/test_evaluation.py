@@ -10,7 +10,6 @@ from breakout.playback.rules import Rules
 from breakout.reports.comparison import confidence_interval
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
-from breakout.training.plan import game_spec
 from tests.helpers import ROOT, make_agent, scalars, summary, train_toy
 
 
@@ -36,7 +35,7 @@ def test_a_game_that_fails_stops_the_others(finished_run, monkeypatch):
         return Game(agent, rules, number)
 
     monkeypatch.setattr("breakout.playback.evaluation.Game", make)
-    with pytest.raises(ValueError, match="game 1"):
+    with pytest.raises(breakout.RunError, match="game 1"):
         breakout.evaluate(finished_run, episodes=100_000)
     assert len(begun) < 25_000  # One thread's share.
 
@@ -77,13 +76,13 @@ def test_a_model_is_played_on_the_frames_of_its_training(tmp_path, monkeypatch):
     seeds = []
     monkeypatch.setattr(numbered, "Games", lambda *given: seeds.append(given[1]) or Games(*given))
     game = Game(agent, Rules(1), 0, with_screen=True)
-    training = Games(game_spec(breakout.Settings(**settings)), seeds[0], Limits(999, 0))
+    training = Games(breakout.Settings(**settings).game_spec, seeds[0], Limits(999, 0))
     for action in np.random.default_rng(0).integers(6, size=(60, 1)):
-        np.testing.assert_array_equal(game.batch.frames, training.frames)
+        np.testing.assert_array_equal(game.batch.observations, training.observations)
         game.batch.step(action)
         training.step(action)
-    assert game.spec.sticky == 0.25
-    assert Game(agent, Rules(1, sticky=0), 0).spec.sticky == 0
+    assert game.batch.spec.sticky == 0.25
+    assert Game(agent, Rules(1, sticky=0), 0).batch.spec.sticky == 0
 
 
 def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
@@ -98,15 +97,15 @@ def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
 
 
 def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
-    from breakout.games.textbook import TextbookPipeline
+    from breakout.games.textbook import Textbook
 
     starts = []
-    monkeypatch.setattr(TextbookPipeline, "_start", lambda _, steps, seed: starts.append(steps))
+    monkeypatch.setattr(Textbook, "_start", lambda _, steps, seed: starts.append(steps))
     monkeypatch.setattr(
         "breakout.games.textbook.AtariVectorEnv", lambda *_, **__: None
     )  # Thirty would take seconds.
     agent = make_agent("textbook")
-    monkeypatch.setattr(TextbookPipeline, "frames", np.zeros((1, 4, 84, 84)), raising=False)
+    monkeypatch.setattr(Textbook, "observations", np.zeros((1, 4, 84, 84)), raising=False)
     for number in range(30):
         Game(agent, Rules(30, seed=7), number)
     assert sorted(starts) == list(range(1, 31))

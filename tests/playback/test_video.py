@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import breakout
+from breakout.games.actions import Actions
 from breakout.playback.panel import Moment, draw
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
@@ -54,7 +55,7 @@ def test_saliency_marks_a_small_part_of_the_game(shipped):
 
 @pytest.mark.parametrize("actions", [3, 18])
 def test_everything_that_the_panel_is_given_shows(actions):
-    spec = dataclasses.replace(make_spec(), actions=("DOWNRIGHTFIRE",) * actions)
+    spec = dataclasses.replace(make_spec(), actions=Actions(("DOWNRIGHTFIRE",) * actions))
     screen, frame = np.zeros((210, 160, 3), np.uint8), np.zeros((84, 84), np.uint8)
     moment = Moment(screen, frame, np.full(actions, 1 / actions), 0, [0.5, 1.0], 7, None)
     changes = {"frame": frame + 9, "policy": np.eye(actions)[1], "action": 1, "score": 8}

@@ -60,8 +60,8 @@ def test_a_wrong_description_is_refused(good, tmp_path, key, value):
 
 
 def test_a_newer_format_says_to_upgrade(good, tmp_path):
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
-        open_model(with_description(good, tmp_path / "new.keras", {"format_version": 3}))
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
+        open_model(with_description(good, tmp_path / "new.keras", {"format_version": 99}))
 
 
 def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):

@@ -7,13 +7,15 @@ import tomllib
 import numpy as np
 import pytest
 import skimage
+from scipy.special import log_softmax
 
 import breakout
+from breakout.runtime import keras, tf
 from breakout.storage.checkpoint import read_newest
 from breakout.storage.config_file import read_config
 from breakout.storage.csv_files import read_log
 from breakout.storage.seeds_folder import read_seeds
-from tests.helpers import DATA, monitor, random_frames, scalars, summary
+from tests.helpers import DATA, monitor, random_frames, random_states, scalars, summary
 
 SAMPLE = DATA / "format_1"
 
@@ -40,6 +42,14 @@ def test_the_run_resumes_and_keeps_what_it_had(tmp_path):
     assert set(scalars(folder)["time/fps"]) > set(scalars(SAMPLE)["time/fps"])
 
 
+class AdamOfFormat1(keras.optimizers.Adam):
+    """It added epsilon after the bias correction. With it, a resumed run must repeat exactly."""
+
+    def update_step(self, gradient, weight, rate):
+        self.epsilon = 1e-5 * tf.sqrt(1 - self.beta_2 ** tf.cast(self.iterations + 1, tf.float32))
+        super().update_step(gradient, weight, rate)
+
+
 @pytest.mark.parametrize("preset", ["fast", "lstm", "paper", "textbook"])
 def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypatch):
     def exactly_as_then(_, previous, current):  # Today's frames may be a grey level away.
@@ -48,12 +58,14 @@ def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypat
         return np.uint8(small * 255)
 
     monkeypatch.setattr("breakout.games.textbook.FramePreparer.prepare", exactly_as_then)
+    monkeypatch.setattr("breakout.variants.adam.adam_optimizer", AdamOfFormat1)
     folder = shutil.copytree(DATA / "format_1_presets" / preset, tmp_path / "run")
     expected = json.loads((DATA / "format_1_presets/expected.json").read_text())[preset]
     agent = breakout.load_agent(folder)
-    memory = np.random.default_rng(1).random((2, agent.network.memory_size), np.float32)
-    decision = agent.decide(random_frames(2), memory)
-    np.testing.assert_allclose(decision.log_policy, expected["log_policy"], atol=1e-4)
+    decision = agent.outputs(random_states(agent, 2))
+    np.testing.assert_allclose(
+        log_softmax(decision.policy.logits, 1), expected["log_policy"], atol=1e-4
+    )
     np.testing.assert_allclose(decision.values, expected["values"], atol=1e-4)
 
     (folder / "model.keras").unlink()  # The checkpoint alone must do.
@@ -92,42 +104,30 @@ def test_format_2_answers_as_it_did_and_resumes(name, frames, tmp_path):
     assert {(c.state.steps, int(c.optimizer_state["0/count"])) for c in checkpoints} == {(352, 88)}
 
 
-def recipe(given):
-    settings = breakout.Settings(**given)
-    return settings.bfloat16, settings.clip_frames
+@pytest.mark.parametrize("path", sorted(DATA.rglob("config.toml")), ids=lambda p: p.parent.name)
+def test_every_stored_config_file_opens_with_its_values(path):
+    stored, settings = tomllib.loads(path.read_text()), breakout.Settings(**read_config(path))
+    without_effect = {"eval_episodes"} if stored["eval_every"] == 0 else set()
+    for name in stored.keys() - {"format_version", "clip_frames"} - without_effect:
+        assert getattr(settings, name) == stored[name], name
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_presets/lstm", "format_2/own_network"])
-def test_a_config_file_that_we_wrote_keeps_its_recipe_even_when_edited(name, tmp_path):
-    path = DATA / name / "config.toml"
-    assert recipe(read_config(path)) == (False, True) != recipe({})
-    lines = [x for x in path.read_text().splitlines() if not x.startswith(("eval", "seed", "st"))]
-    (tmp_path / "edited.toml").write_text("\n".join([*lines, "bfloat16 = true"]))
-    assert recipe(read_config(tmp_path / "edited.toml")) == (True, True)
+@pytest.mark.parametrize("name", ["format_2/seeds", "format_3"])
+def test_seeds_that_have_not_begun_keep_their_settings(name):
+    stored = json.loads((DATA / name / "seeds.json").read_text())["settings"]
+    settings = breakout.Settings(**read_seeds(DATA / name)[1])
+    assert all(getattr(settings, k) == v for k, v in stored.items() if k != "clip_frames")
 
 
-@pytest.mark.parametrize(
-    ("preset", "initializer"),
-    [("fast", "orthogonal"), ("lstm", "orthogonal"), ("paper", "glorot"), ("textbook", "glorot")],
-)
-def test_a_config_file_of_format_1_keeps_its_first_weights(preset, initializer):
-    given = read_config(DATA / "format_1_presets" / preset / "config.toml")
-    assert breakout.Settings(**given).initializer == initializer
-
-
-def test_seeds_that_have_not_begun_keep_their_recipe():
-    assert recipe(read_seeds(DATA / "format_2/seeds")[1]) == (False, True)
-    assert recipe(read_seeds(DATA / "format_3")[1]) == (True, False)
+def test_settings_that_are_gone_become_the_nearest_of_today(tmp_path):
+    text = (DATA / "format_3/config.toml").read_text()
+    (tmp_path / "a2c.toml").write_text(text.replace('"fast"', '"a2c"'))
+    assert breakout.Settings(**read_config(tmp_path / "a2c.toml")).lookahead is False
+    (tmp_path / "mine.toml").write_text('optimizer = "kingma_adam"\nclip_frames = true')
+    assert read_config(tmp_path / "mine.toml") == {"optimizer": "adam"}
 
 
 @pytest.mark.parametrize("version", ["", "format_version = 1", "format_version = 2"])
 def test_a_hand_written_file_takes_todays_defaults(version, tmp_path):
     (tmp_path / "mine.toml").write_text(f'{version}\npreset = "fast"\nt_max = 8\n')
     assert breakout.Settings(**read_config(tmp_path / "mine.toml")) == breakout.Settings(t_max=8)
-
-
-def test_format_3_settings_open_whole():
-    stored = tomllib.loads((DATA / "format_3/config.toml").read_text())
-    settings = breakout.Settings(**read_config(DATA / "format_3/config.toml"))
-    assert stored.pop("format_version") == 3
-    assert {name: getattr(settings, name) for name in stored} == stored

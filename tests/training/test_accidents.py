@@ -10,6 +10,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import breakout
+from breakout import speed
 from breakout.storage.checkpoint import read_newest
 from tests.helpers import (
     PROGRAM,
@@ -103,7 +104,10 @@ def test_a_folder_that_is_renamed_moved_and_deleted_loses_nothing(tmp_path):
     assert result.model_path == third / "model.keras"
     assert not list(first.iterdir())
     assert_continuous(third)
-    assert breakout.resume(third, steps=result.progress.steps + 1, verbose=False)
+    games = monitor(third)
+    resumed = breakout.resume(third, steps=result.progress.steps + 200, verbose=False)
+    assert resumed.progress.steps >= result.progress.steps + 200
+    assert monitor(third)[: len(games)] == games != monitor(third)
 
 
 def test_logs_that_are_replaced_by_older_copies_keep_every_row(tmp_path):
@@ -160,13 +164,14 @@ def test_a_tensorboard_that_stayed_open_forgets_what_a_resume_drops(tmp_path):
     assert len(steps) == len(set(steps)), dropped
 
 
+@pytest.mark.skipif(not speed.ENABLED, reason="the speed-ups are switched off")
 def test_xla_compiles_nothing_once_the_threads_run(tmp_path):
     script = """
 import os, breakout
-from breakout.training import pool
-start = pool.Pool.__init__
-pool.Pool.__init__ = lambda *given: print(len(os.listdir('dump'))) or start(*given)
-breakout.train(game='toy_match', t_max=7, envs_per_thread=3, steps=300, eval_every=100,
+from breakout.training.train import Trainer
+start = Trainer.run
+Trainer.run = lambda *given: print(len(os.listdir('dump'))) or start(*given)
+breakout.train(game='toy_match', t_max=8, envs_per_thread=3, steps=300, eval_every=100,
                max_game_steps=6, run_dir='run', verbose=False)
 print(len(os.listdir('dump')))
 """

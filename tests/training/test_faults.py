@@ -11,9 +11,9 @@ import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.games.toy import ToyPipeline
+from breakout.games.toy import Toy
+from breakout.storage.agent_spec import all_finite
 from breakout.storage.checkpoint import read_checkpoint, write_checkpoint
-from breakout.storage.spec import all_finite
 from tests.helpers import (
     PROGRAM,
     TOY_FLAGS,
@@ -108,14 +108,14 @@ def test_a_broken_optimizer_state_is_not_written(finished_run, tmp_path):
 
 
 def sabotage_worker_1(monkeypatch, fault):
-    advance, calls = ToyPipeline.advance, iter(range(30))
+    advance, calls = Toy.advance, iter(range(30))
 
     def faulty_advance(pipeline, actions):
         if threading.current_thread().name == "worker 1" and next(calls, None) is None:
             fault()
         return advance(pipeline, actions)
 
-    monkeypatch.setattr(ToyPipeline, "advance", faulty_advance)
+    monkeypatch.setattr(Toy, "advance", faulty_advance)
 
 
 def test_a_workers_exception_saves_and_exits_1(tmp_path, monkeypatch, capsys):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import breakout
-from breakout.a3c.rollout import Rollout
+from breakout.a3c.rollout import make_batches
 from tests.helpers import train_toy
 
 MATCH = {"threads": 3, "steps": 4000, "discount": 0.5, "schedule": "constant"}
@@ -25,15 +25,11 @@ def test_fast_learns(tmp_path):
 
 
 def test_it_does_not_with_the_advantages_sign_flipped(tmp_path, monkeypatch):
-    batches = Rollout.batches
+    def flipped(*arguments, **options):
+        (batch,) = make_batches(*arguments, **options)
+        return [batch._replace(advantages=-batch.advantages)]
 
-    def flipped(*arguments):
-        found = batches(*arguments)
-        for batch in found:
-            batch.targets.advantages[:] *= -1
-        return found
-
-    monkeypatch.setattr(Rollout, "batches", flipped)
+    monkeypatch.setattr("breakout.training.build.make_batches", flipped)
     assert score(tmp_path, 9, **MATCH | {"steps": 2000}) < 4
 
 

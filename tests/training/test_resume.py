@@ -78,7 +78,8 @@ def test_a_time_budget_ends_the_run_and_the_schedule(tmp_path):
 def test_each_launch_and_worker_plays_new_games():
     settings = breakout.Settings(game="toy_match", envs_per_thread=64)
     starts = [
-        open_games(settings, *key).frames.tobytes() for key in ((0, 0), (1, 0), (0, 1), (0, 0))
+        open_games(settings, settings.game_spec, *key).observations.tobytes()
+        for key in ((0, 0), (1, 0), (0, 1), (0, 0))
     ]
     assert len(set(starts)) == 3
 
@@ -114,7 +115,7 @@ def test_someone_elses_folder_is_not_a_run(tmp_path):
 
 
 def test_a_newer_checkpoint_is_not_mistaken_for_damage(run_copy):
-    header = np.frombuffer(json.dumps({"format_version": 3}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format_version": 99}).encode(), np.uint8)
     np.savez(checkpoints(run_copy)[-1], header=header)
     with pytest.raises(InputError, match="Upgrade"):
         read_newest(run_copy / "checkpoints", print)

@@ -9,12 +9,12 @@ import os
 import socket
 import urllib.parse
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from breakout.errors import InputError
+from breakout.errors import InputError, NoEffectError
 from breakout.machine import usable_cpus
-from breakout.settings import MAX_THREADS
-from breakout.values import Count
+from breakout.settings.settings import MAX_THREADS
+from breakout.settings.values import Count
 
 
 class RayOptions(NamedTuple):
@@ -24,14 +24,16 @@ class RayOptions(NamedTuple):
 
 
 def ray_options(
-    address: str | None, actors: int | None, max_staleness: int | None, threads: int | None
+    address: str | None, actors: int | None, max_staleness: int | None, changes: dict[str, Any]
 ) -> RayOptions | None:
     """The flags for Ray, checked; or None, to train on threads."""
     if address is None:
         if actors is not None or max_staleness is not None:
             raise InputError("--actors and --max-staleness apply only on Ray. Add --ray local.")
         return None
-    if threads is not None:
+    if changes.get("lookahead"):
+        raise NoEffectError("lookahead", "Ray actors take their gradients at no forecast.")
+    if changes.get("threads") is not None:
         raise InputError("On Ray the workers are actors. Use --actors, not --threads.")
     if actors is not None:
         actors = Count(1, MAX_THREADS).parse("actors", actors)

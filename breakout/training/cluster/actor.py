@@ -1,22 +1,30 @@
 """What Ray runs on each node: a mailbox between the driver and the worker's thread."""
 
 import queue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from breakout.errors import DivergedError, describe
 from breakout.games.spec import Array
 from breakout.settings import Settings
-from breakout.storage.spec import AgentSpec, Weights
+from breakout.storage.agent_spec import AgentSpec, Weights
 from breakout.threads import in_background
 from breakout.training.counters import RolloutReport
 from breakout.training.setup import action_random, open_games
 
 
+class Job(NamedTuple):
+    settings: Settings
+    spec: AgentSpec
+    weights: Weights
+    code: bytes  # The user's functions, pickled, since they may import TensorFlow.
+    launch: int
+    number: int
+
+
 class Gradients(NamedTuple):
-    phase: int
-    arrays: list[Array]
+    arrays: Any
     rate: float
-    version: int
+    updates: int  # How many the weights had had.
 
 
 class Failure(NamedTuple):
@@ -31,8 +39,7 @@ class Reply(NamedTuple):
     keep_going: bool
     rate: float
     weights: list[Array]  # The trainable ones.
-    version: int
-    metrics: dict[str, float]  # Of the update, if the request was for one.
+    updates: int
 
 
 class Actor:
@@ -45,20 +52,17 @@ class Actor:
     def placed(self) -> None:
         """Returns once Ray has found this actor a node."""
 
-    def start(
-        self, settings: Settings, agent: tuple[AgentSpec, Weights], launch: int, number: int
-    ) -> Request:
+    def start(self, job: Job) -> Request:
         def work() -> None:
             try:
-                game = agent[0].game
+                key = job.launch, job.number
                 games = in_background(
-                    "games", lambda: open_games(settings, launch, number, game=game)
+                    "games", lambda: open_games(job.settings, job.spec.game, *key)
                 )
                 # This process's door: TensorFlow loads while the games open.
                 from breakout.training.cluster.remote import Remote  # noqa: PLC0415
 
-                random = action_random(settings, launch, number)
-                Remote(settings, agent, self._ask).work(games.result(), random)
+                Remote(job, self._ask).work(games.result(), action_random(job.settings, *key))
             except Exception as error:
                 self._requests.put(Failure(describe(error), isinstance(error, DivergedError)))
 

@@ -1,22 +1,27 @@
 """The driver's side: starts actors, serves their requests, and replaces those that fail."""
 
+import collections
 import functools
 import itertools
+import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any
 
 import ray
 
 from breakout.errors import DivergedError, InputError, RunError
-from breakout.settings import MAX_THREADS
-from breakout.training.cluster.actor import Actor, Failure, Gradients, Reply, Request
+from breakout.reports.events import average_metrics
+from breakout.settings.settings import MAX_THREADS
+from breakout.threads import sign_of_life
+from breakout.training.cluster.actor import Actor, Failure, Gradients, Job, Reply, Request
 from breakout.training.cluster.connection import Connection
 from breakout.training.counters import RolloutReport
 from breakout.training.plan import Plan
+from breakout.training.user_code import UserCode
 
 if TYPE_CHECKING:  # Ray starts first, while these load TensorFlow.
-    from breakout.training.pool import Job, RunHandle
     from breakout.training.train import Trainer
 
 STALENESS_PER_ACTOR = 4  # The default bound.
@@ -34,14 +39,17 @@ class Driver:
         """Starts connecting in the background."""
         assert plan.ray
         self._launch, self._options = plan.state.launches, plan.ray
+        self._settings, self._code = plan.settings, plan.code
         self._connection = Connection(plan.ray.address, plan.ray.actors)
         self.close = self._connection.close  # Disconnecting also ends the actors.
         # Ray ends an actor whose last handle is dropped ("lost reference to actor"), so keep all.
         self._handles: list[Any] = []
         self._numbers = itertools.count(1)  # Each actor, replacements too, plays its own seeds.
         self._placed: set[int] = set()
+        self._rollouts = collections.Counter[int]()  # Of the actor that is now in each place.
+        self._updating = threading.Lock()  # No update may come between a check and its own.
 
-    def jobs(self, trainer: "Trainer") -> "dict[str, Job]":
+    def jobs(self, trainer: "Trainer") -> dict[str, Callable[[], None]]:
         """What each of the driver's threads is to run: one for each actor."""
         _, actors, bound = self._options
         cpus = self._connection.wait_until_checked()
@@ -49,63 +57,83 @@ class Driver:
             raise InputError(f"The cluster has {cpus} CPU(s), one per actor. Lower --actors.")
         actors = actors or min(cpus, MAX_THREADS)
         self._bound = STALENESS_PER_ACTOR * actors if bound is None else bound
-        self._model, self._warn, self._weights = trainer.model, trainer.warn, trainer.saver.weights
-        self._spec, self._settings = trainer.agent.spec, trainer.settings
+        self._trainer, self._counters = trainer, trainer.counters
+        # The nodes need not have the user's files, so the functions themselves travel.
+        code = UserCode(loss=self._code.load("loss"), returns=self._code.load("returns"))
+        self._pickled_code = ray.cloudpickle.dumps(code)
         return {f"actor {i}": functools.partial(self._keep_filled, i) for i in range(actors)}
 
-    def _keep_filled(self, place: int, run: "RunHandle") -> None:
+    def _keep_filled(self, place: int) -> None:
         failures = 0
-        while not run.is_over():
+        while self._counters.fraction_done() < 1:
             actor = ray.remote(num_cpus=1)(Actor).remote()
             self._handles.append(actor)
-            rollouts_before = run.rollouts
+            self._rollouts[place] = 0
             try:
-                self._wait_for_a_node(actor, place, run)
-                self._serve(actor, run)
+                self._wait_for_a_node(actor, place)
+                self._serve(actor, place)
             except CancelledError:
                 return
             except _ActorLostError as cause:
                 ray.kill(actor)
                 self._placed.discard(place)
-                healthy = run.rollouts - rollouts_before >= HEALTHY_ROLLOUTS
+                healthy = self._rollouts[place] >= HEALTHY_ROLLOUTS
                 failures = 1 if healthy else failures + 1
                 if failures == MAX_FAILURES:
-                    raise RunError(f"{failures} times in a row. The last cause: {cause}") from cause
-                self._warn(f"actor {place} was lost, and is being replaced: {cause}")
+                    raise RunError(
+                        f"actor {place} failed {failures} times in a row: {cause}"
+                    ) from cause
+                self._trainer.warn(f"actor {place} was lost, and is being replaced: {cause}")
 
-    def _wait_for_a_node(self, actor: Any, place: int, run: "RunHandle") -> None:
+    def _wait_for_a_node(self, actor: Any, place: int) -> None:
         placed = actor.placed.remote()
-        if not self._arrives(placed, run, PLACEMENT_WARNING_SECONDS):
-            self._warn(f"No free CPU for actor {place}. The run goes on without it until one is.")
-            while not self._arrives(placed, run, self._settings.stall_seconds):
+        if not self._arrives(placed, PLACEMENT_WARNING_SECONDS):
+            self._trainer.warn(
+                f"No free CPU for actor {place}. The run goes on without it until one is."
+            )
+            while not self._arrives(placed, self._settings.stall_seconds):
                 if not self._placed:
                     raise RunError("the cluster has no free CPU left for any actor.")
         self._placed.add(place)
 
-    def _serve(self, actor: Any, run: "RunHandle") -> None:
+    def _serve(self, actor: Any, place: int) -> None:
         """Answer one actor until the run is over."""
-        agent, number = (self._spec, self._weights()), next(self._numbers)
-        call = actor.start.remote(self._settings, agent, self._launch, number)
+        trainer, shared = self._trainer, self._trainer.parts.shared
+        agent, number = (trainer.agent.spec, trainer.saver.weights()), next(self._numbers)
+        job = Job(self._settings, *agent, self._pickled_code, self._launch, number)
+        call, metrics = actor.start.remote(job), list[dict[str, float]]()
         while True:
-            request, metrics = self._receive(call, run), {}
-            if isinstance(request, Failure) and request.diverged:
-                raise DivergedError("The loss")
+            request = self._receive(call)
             if isinstance(request, Failure):
-                raise _ActorLostError(request.cause)
-            if isinstance(request, Gradients):
-                metrics = self._model.apply(*request, max_staleness=self._bound)
-            fresh, version = self._model.snapshot()
-            weights = [weight.numpy() for weight in fresh]
+                raise (
+                    DivergedError("The loss")
+                    if request.diverged
+                    else _ActorLostError(request.cause)
+                )
+            with self._updating:
+                if isinstance(request, Gradients):
+                    metrics.append(self._apply(request))
+                weights, updates = [weight.numpy() for weight in shared.snapshot()], shared.updates
             if isinstance(request, RolloutReport):
-                run.count(request)
-            keep_going = run.keep_going()
+                del request.metrics["gradient_staleness"]  # Only we can know it.
+                request.metrics.update(average_metrics(metrics))
+                self._counters.add(request)
+                self._rollouts[place], metrics = self._rollouts[place] + 1, []
+            keep_going = self._counters.keep_going()
             if not keep_going and not isinstance(request, Gradients):
                 return
-            reply = Reply(keep_going, run.learning_rate(), weights, version, metrics)
+            reply = Reply(keep_going, self._counters.learning_rate(), weights, updates)
             call = actor.exchange.remote(reply)
 
-    def _receive(self, call: Any, run: "RunHandle") -> Request:
-        if not self._arrives(call, run, self._settings.stall_seconds):
+    def _apply(self, gradients: Gradients) -> dict[str, float]:
+        staleness = self._trainer.parts.shared.updates - gradients.updates
+        if staleness > self._bound:
+            return {"dropped_gradients": 1}
+        self._trainer.parts.shared.apply(gradients.arrays, gradients.rate)
+        return {"dropped_gradients": 0, "gradient_staleness": staleness}
+
+    def _receive(self, call: Any) -> Request:
+        if not self._arrives(call, self._settings.stall_seconds):
             raise _ActorLostError(f"it stalled for {self._settings.stall_seconds:g} s")
         try:
             request: Request = ray.get(call)
@@ -113,13 +141,13 @@ class Driver:
             raise _ActorLostError(" ".join(str(error).split())[-300:]) from error
         return request
 
-    def _arrives(self, call: Any, run: "RunHandle", seconds: float) -> bool:
+    def _arrives(self, call: Any, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not run.aborted():
+        while True:
+            sign_of_life()
             if ray.wait([call], timeout=0.5)[0]:
                 return True
-            if run.is_over():
-                break
+            if self._counters.fraction_done() == 1:
+                raise CancelledError
             if time.monotonic() > deadline:
                 return False
-        raise CancelledError

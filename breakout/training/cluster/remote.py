@@ -1,57 +1,45 @@
-"""The actor's side: the worker loop, with the shared model behind a remote handle."""
+"""The actor's side: the ordinary worker, with the shared model behind a remote handle."""
 
+import pickle
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from breakout.a3c.learner import Metrics, Tensors
-from breakout.a3c.rollout import Rollout
-from breakout.a3c.shared_model import SharedModel
-from breakout.a3c.worker import Worker
 from breakout.agent import Agent
 from breakout.games.batch import Games
-from breakout.settings import Settings
-from breakout.storage.spec import AgentSpec, Weights
-from breakout.training.build import ready_learner
-from breakout.training.cluster.actor import Gradients, Reply, Request
-from breakout.training.pool import summarise
-
-Ask = Callable[[Request], Reply]
+from breakout.runtime import tf
+from breakout.training.build import Parts
+from breakout.training.cluster.actor import Gradients, Job, Reply, Request
+from breakout.training.worker_run import WorkerRun
 
 
-class Remote(SharedModel):
-    """The worker's model and its `Run`. It acts on a local copy, which each reply refreshes."""
+class Remote:
+    """The worker acts on a local copy of the model, which each of the driver's replies renews."""
 
-    def __init__(self, settings: Settings, agent: tuple[AgentSpec, Weights], ask: Ask) -> None:
-        super().__init__(Agent(*agent).network, settings)
-        self._settings, self._ask = settings, ask
-        self._confidence = np.zeros(settings.envs_per_thread)
+    def __init__(self, job: Job, ask: Callable[[Request], Reply]) -> None:
+        self._settings, self._ask = job.settings, ask
+        self._agent = Agent(job.spec, job.weights)
+        self._parts = Parts(job.settings, self._agent, pickle.loads(job.code), threads=1)
+        self._parts.shared.apply = self._apply  # type: ignore[method-assign]
 
     def work(self, games: Games, random: np.random.Generator) -> None:
-        worker = Worker(games, self, ready_learner(self, self._settings), self._settings, random)
-        self.send(None)
-        worker.work(self)
-
-    def send(self, request: Request) -> None:
-        self._reply = self._ask(request)
-        for variable, value in zip(self.network.variables, self._reply.weights, strict=True):
-            variable.assign(value)
-        self.version = self._reply.version
-
-    def apply(
-        self, phase: int, gradients: Tensors, rate: float, version: int, max_staleness: int = -1
-    ) -> Metrics:
-        self.send(Gradients(phase, [gradient.numpy() for gradient in gradients], rate, version))
-        return self._reply.metrics
+        self._send(None)
+        worker = self._parts.worker(games, random)
+        WorkerRun(worker, self, self._send, "textbook" in self._settings.variants).work()
 
     def keep_going(self) -> bool:
         return self._reply.keep_going
 
-    def aborted(self) -> bool:
-        return False  # The driver kills its actors.
-
     def learning_rate(self) -> float:
         return self._reply.rate
 
-    def report(self, rollout: Rollout, metrics: list[Metrics]) -> None:
-        self.send(summarise(rollout, metrics, self._confidence))
+    def _apply(self, gradients: Any, rate: float) -> None:
+        arrays = tf.nest.map_structure(np.asarray, gradients)
+        self._send(Gradients(arrays, rate, self._reply.updates))
+
+    def _send(self, request: Request) -> None:
+        self._reply = reply = self._ask(request)
+        self._parts.shared.updates = reply.updates
+        for variable, value in zip(self._agent.model.trainable_weights, reply.weights, strict=True):
+            variable.assign(value)

@@ -1,0 +1,98 @@
+"""Fills in what the user did not choose, and refuses choices that do not go together."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from breakout.errors import InputError, NoEffectError
+from breakout.games.kinds import KINDS, kind_of
+from breakout.games.names import resolve_game
+from breakout.games.spec import GameSpec, Kind
+from breakout.machine import usable_cpus
+from breakout.settings.presets import PRESETS
+
+MAX_GAMES = 2048
+MAX_ROLLOUT_STEPS = 32_768  # Over all threads. Learning from a step takes up to 0.3 MB.
+Values = dict[str, Any]
+
+
+def fill_in(chosen: Values, plain_defaults: Values) -> Values:
+    """Every setting's value: the user's, or else the game's, the preset's or the plain default."""
+    values = plain_defaults | chosen
+    preset = PRESETS[values["preset"]]
+    game, sticky = resolve_game(values["game"])
+    kind = _kind(game, values["preset"])
+    defaults: Values = plain_defaults | preset.defaults | dict(kind.defaults) | {"sticky": sticky}
+    defaults["threads"] = defaults["threads"] or min(usable_cpus(), kind.max_threads)
+
+    values = defaults | chosen
+    # Many threads play fewer games each: every game slows the start and staleness grows.
+    defaults["envs_per_thread"] = defaults["envs_per_thread"] or (
+        16 if values["threads"] < 8 else 8
+    )
+    defaults["lookahead"] &= values["optimizer"] == "adam" and "a2c" not in preset.variants
+    divided = "envs_per_thread" if "lstm" in preset.variants else "t_max"
+    defaults["minibatches"] = min(defaults["minibatches"], (defaults | chosen)[divided])
+    if "minutes" in chosen:
+        defaults["steps"] = None
+    if "learning_rate_range" in chosen:
+        defaults["learning_rate"] = None
+
+    values = defaults | chosen | {"game": game}
+    for name, reason in _unused(SimpleNamespace(**values), kind).items():
+        if values[name] != defaults[name]:
+            raise NoEffectError(name, reason)
+    _check_sizes(SimpleNamespace(**values), divided)
+    return values
+
+
+def game_spec(values: Values) -> GameSpec:
+    options = {name: values[name] for name in ("sticky", "crop", "anti_aliasing")}
+    return GameSpec(values["game"], _kind(values["game"], values["preset"]), **options)
+
+
+def _kind(game: str, preset: str) -> type[Kind]:
+    if "textbook" not in PRESETS[preset].variants:
+        return kind_of(game)
+    if game != "breakout":
+        raise InputError("The textbook preset plays only Breakout. Use --preset fast.")
+    return KINDS["textbook"]
+
+
+def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
+    """The settings that nothing would read, each with the reason."""
+    variants = PRESETS[settings.preset].variants
+    only_atari = "Only Atari games have sticky actions, a crop and lives."
+    only_textbook = "It is the chapter's. Add --preset textbook."
+    unused = dict.fromkeys(("sticky", "crop", "life_terminal"), only_atari)
+    unused["anti_aliasing"] = only_textbook
+    unused = {name: reason for name, reason in unused.items() if name not in kind.options}
+    if "textbook" not in variants:
+        unused["as_printed"] = only_textbook
+    if "many_games" not in variants:
+        unused["envs_per_thread"] = f"The {settings.preset} preset plays one game per thread."
+    if settings.optimizer != "adam" or "a2c" in variants:
+        unused["lookahead"] = "It corrects Adam's momentum, where gradients come late."
+    if settings.init_from:
+        unused["initializer"] = "The first weights are those of init_from."
+    if settings.eval_every == 0:
+        for name in ("eval_episodes", "eval_video", "milestones"):
+            unused[name] = "With eval_every at 0 there are no evaluations."
+    return unused
+
+
+def _check_sizes(settings: SimpleNamespace, divided: str) -> None:
+    if settings.learning_rate and settings.learning_rate_range:
+        raise InputError("Give learning_rate or learning_rate_range, not both.")
+    if settings.minibatches > getattr(settings, divided):
+        raise InputError(f"minibatches cannot be more than {divided}. Lower minibatches.")
+    games = settings.threads * settings.envs_per_thread
+    if games > MAX_GAMES:
+        raise InputError(
+            f"threads x envs_per_thread is {games:,} games, over the limit of {MAX_GAMES:,}. "
+            "Lower one of them."
+        )
+    if games * settings.t_max > MAX_ROLLOUT_STEPS:
+        raise InputError(
+            f"threads x envs_per_thread x t_max is {games * settings.t_max:,} steps in memory, "
+            f"over the limit of {MAX_ROLLOUT_STEPS:,}. Lower one of them."
+        )

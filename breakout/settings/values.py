@@ -1,0 +1,123 @@
+"""Parsers for the values of settings, which read alike from flags, files and Python."""
+
+import math
+import numbers
+import os
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, Protocol
+
+from breakout.errors import InputError, did_you_mean
+
+
+class Parser(Protocol):
+    metavar: str
+
+    def parse(self, name: str, value: Any) -> Any:
+        """The value in its proper type, or an `InputError` that names the setting."""
+
+
+class Count:
+    """A whole number, which may be written as 1000000, 1_000_000, 1,000,000, 1e6 or 1M."""
+
+    metavar = "N"
+    _SUFFIXES = (("k", "e3"), ("m", "e6"))
+
+    def __init__(self, low: int, high: int = 10**12) -> None:
+        self._low, self._high = low, high
+
+    def parse(self, name: str, value: Any) -> int:
+        text = str(value).strip().lower()
+        first, *groups = text.split(",")
+        if all(len(group) == 3 and group.isdigit() for group in groups):  # 1,5M is not 15M.
+            text = "".join([first, *groups])
+        for suffix, exponent in self._SUFFIXES:
+            if text.endswith(suffix):
+                text = text[:-1] + exponent
+        try:
+            number = Decimal(text)
+            if self._low <= number <= self._high and number == int(number):
+                return int(number)
+        except ArithmeticError:
+            pass
+        raise InputError(
+            f"{name} must be a whole number from {self._low} to {self._high:,}, not {value!r}."
+        )
+
+
+class Number:
+    metavar = "X"
+
+    def __init__(self, low: float, high: float = math.inf, open_low: bool = False) -> None:
+        self._low, self._high, self._open_low = low, high, open_low
+
+    def parse(self, name: str, value: Any) -> float:
+        try:
+            is_numeric = isinstance(value, str | numbers.Real) and not isinstance(value, bool)
+            number = float(value) if is_numeric else math.nan
+        except (ValueError, OverflowError):
+            number = math.nan
+        above_low = number > self._low if self._open_low else number >= self._low
+        if math.isfinite(number) and above_low and number <= self._high:
+            return number
+        bounds = f"above {self._low}" if self._open_low else f"of at least {self._low}"
+        if self._high < math.inf:
+            bounds = f"from {self._low} to {self._high}"
+        raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+
+
+class Seeds:
+    metavar = "0,1,2"
+
+    def parse(self, name: str, value: Any) -> list[int]:
+        parts = value.replace(",", " ").split() if isinstance(value, str) else value
+        if isinstance(parts, Iterable):
+            seeds = [Count(0, 2**63 - 1).parse(f"each of {name}", part) for part in parts]
+            if seeds and len(set(seeds)) == len(seeds):
+                return seeds
+        raise InputError(f"{name} must be different whole numbers, such as 0,1,2, not {value!r}.")
+
+
+class Range:
+    metavar = "LOW HIGH"
+
+    def parse(self, name: str, value: Any) -> tuple[float, float]:
+        if isinstance(value, list | tuple) and len(value) == 2:
+            low, high = (Number(0, open_low=True).parse(name, end) for end in value)
+            if low <= high:
+                return low, high
+        raise InputError(f"{name} must be two numbers, the lower first, not {value!r}.")
+
+
+class Choice:
+    def __init__(self, *options: str) -> None:
+        self._options = options
+        self.metavar = "|".join(options)
+
+    def parse(self, name: str, value: Any) -> str:
+        text = str(value).strip().lower()
+        if text in self._options:
+            return text
+        raise InputError(
+            f"{name} must be one of {', '.join(self._options)}, not {value!r}."
+            + did_you_mean(text, self._options)
+        )
+
+
+class Switch:
+    metavar = ""
+
+    def parse(self, name: str, value: Any) -> bool:
+        if isinstance(value, bool):
+            return value
+        raise InputError(f"{name} must be true or false, without quotes, not {value!r}.")
+
+
+class Text:
+    def __init__(self, metavar: str) -> None:
+        self.metavar = metavar
+
+    def parse(self, name: str, value: Any) -> str:
+        if isinstance(value, str | os.PathLike) and str(value):
+            return str(value)
+        raise InputError(f"{name} must be a name, not {value!r}.")

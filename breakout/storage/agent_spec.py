@@ -1,0 +1,74 @@
+"""What an agent is, apart from its weights, and whether it fits a game."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from breakout.errors import InputError
+from breakout.games.actions import Actions
+from breakout.games.batch import Games
+from breakout.games.kinds import KINDS, kind_of
+from breakout.games.names import resolve_game
+from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Kind
+
+Weights = dict[str, Array]
+_GAME_OPTIONS = ("sticky", "crop", "anti_aliasing")
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    game: GameSpec
+    actions: Actions
+    preset: str
+    normalised: bool  # Inputs are scaled by what random play saw, and not just divided by 255.
+    recurrent: bool
+    has_critic: bool = True  # One of the chapter's actor files, alone, has none.
+    observation_shape: tuple[int, ...] = STACK_SHAPE
+    reward_scale: float = 1.0  # The critic's values are in rewards times this.
+    steps_per_second: int = Kind.steps_per_second
+    architecture: str = field(default="", repr=False, compare=False)  # Keras's JSON.
+
+    def check_fits(self, games: Games) -> None:
+        ours = self.actions.space, self.observation_shape
+        if ours != (theirs := (games.actions.space, games.observations.shape[1:])):
+            raise InputError(
+                f"The agent has the actions and observations {ours}, and the game has {theirs}."
+            )
+
+    def to_store(self) -> dict[str, Any]:
+        game = {"game": self.game.game, "pipeline": self.game.kind.name}
+        game |= {name: getattr(self.game, name) for name in _GAME_OPTIONS}
+        actions = {"actions": self.actions.names, "first_action": self.actions.start}
+        return vars(self) | {"game": game} | actions
+
+
+def parse_spec(content: dict[str, Any]) -> AgentSpec:
+    """The reverse of `to_store`, for what came from a file."""
+    stored = content["game"]
+    options = {name: stored[name] for name in _GAME_OPTIONS}
+    game = GameSpec(stored["game"], KINDS[stored["pipeline"]], **options)
+    switches = [content[key] for key in ("normalised", "recurrent", "has_critic")]
+    if not (
+        (game.kind is kind_of(game.game) or game.game == "breakout")
+        and (game.kind is KINDS["gymnasium"] or resolve_game(game.game)[0] == game.game)
+        and 0 <= game.sticky <= 1
+        and all(type(switch) is bool for switch in (*switches, game.crop, game.anti_aliasing))
+    ):
+        raise ValueError("its description is invalid")
+    return AgentSpec(
+        game,
+        Actions(tuple(map(str, content["actions"])), int(content["first_action"])),
+        str(content["preset"]),
+        normalised=content["normalised"],
+        recurrent=content["recurrent"],
+        has_critic=content["has_critic"],
+        observation_shape=tuple(map(int, content["observation_shape"])),
+        reward_scale=float(content["reward_scale"]),
+        steps_per_second=max(1, int(content["steps_per_second"])),
+        architecture=content.get("architecture", ""),
+    )
+
+
+def all_finite(arrays: Weights) -> bool:
+    return all(np.isfinite(array).all() for array in arrays.values())

@@ -1,0 +1,69 @@
+"""Turns what an earlier release stored into today's form. No other module knows an old format."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from breakout.errors import InputError, NoEffectError
+from breakout.settings import Settings
+from breakout.storage.agent_spec import Weights
+
+
+def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, Any]:
+    """Today's nearest settings. A file written by hand may have no version."""
+    given = {name: value for name, value in given.items() if name != "clip_frames"}
+    if given.get("optimizer") == "kingma_adam":
+        given["optimizer"] = "adam"
+    if version in (1, 2, 3) and {"preset", "game"} <= given.keys():
+        if ":" not in given.get("network", ":"):  # A Python function's.
+            given["network"] = f"<{given['network'].strip('<>')}>"
+        with contextlib.suppress(InputError):  # Whoever uses the settings reports that.
+            given = _without_unused(given)
+    return given
+
+
+def _without_unused(given: dict[str, Any]) -> dict[str, Any]:
+    """Settings that have no effect were once allowed."""
+    try:
+        Settings(**given)
+    except NoEffectError as error:
+        return _without_unused({k: v for k, v in given.items() if k != error.setting})
+    return given
+
+
+def upgrade_description(content: dict[str, Any], version: int) -> dict[str, Any]:
+    """What a `.keras` file or a checkpoint says about its agent."""
+    if version < 2:
+        added = {"observation_shape": (4, 84, 84), "reward_scale": 1, "steps_per_second": 15}
+        kind = "normalised" if content["normalised"] else "plain"
+        kind = "recurrent" if content["recurrent"] else kind
+        added["architecture"] = format_1_architecture(kind, len(content["actions"]))
+        content = content | added
+    if version < 3:
+        numbered = content["game"]["pipeline"] == "gymnasium"
+        content = content | {"first_action": int(content["actions"][0]) if numbered else 0}
+    return content
+
+
+def upgrade_optimizer(name: str, state: Weights) -> tuple[str, Weights]:
+    renamed = {
+        key.replace("/mean/", "/momentum/").replace("/square/", "/velocity/"): array
+        for key, array in state.items()
+    }
+    return "adam" if name == "kingma_adam" else name, renamed
+
+
+def upgrade_model(model: Any) -> None:
+    """In format 1, the last of the layers that prepare an observation had another name."""
+    layers = {layer.name: layer for layer in model.layers}
+    if ends := [layers[name] for name in ("prepared", "motion", "channels_last") if name in layers]:
+        ends[0].name = "prepared"
+
+
+def format_1_architecture(kind: str, actions: int) -> str:
+    """Checkpoints of format 1 and the chapter's files hold only weights. This is their network.
+
+    It is kept as data, so that editing `network.py` does not change what those files mean.
+    """
+    template = Path(__file__).with_name("format_1").joinpath(f"{kind}.json").read_text()
+    return template.replace('"ACTIONS"', str(actions)).replace('"LSTM_INPUTS"', str(257 + actions))

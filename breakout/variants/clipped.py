@@ -1,0 +1,24 @@
+"""Replaces the loss's policy term by the clipped ratio of PPO (Schulman et al., 2017, equation 7).
+
+Other threads move the policy while a rollout is played. The ratio corrects for that, and the clip
+stops pushing an action that they have already pushed far. At a ratio of 1, the gradient is A3C's.
+"""
+
+from breakout.a3c.loss import Reduction, Result
+from breakout.a3c.network import Outputs
+from breakout.a3c.rollout import Batch
+from breakout.runtime import tf
+
+RATIO_CLIP = 0.2
+
+
+def clipped_loss(
+    outputs: Outputs, batch: Batch, value_weight: float, entropy_weight: float, reduction: Reduction
+) -> Result:
+    then = batch.acting_policy.log_probability(batch.actions)
+    ratio = tf.exp(outputs.policy.log_probability(batch.actions) - then)
+    clipped = tf.clip_by_value(ratio, 1 - RATIO_CLIP, 1 + RATIO_CLIP)
+    policy = -reduction(tf.minimum(ratio * batch.advantages, clipped * batch.advantages))
+    value = reduction(tf.square(batch.returns - outputs.values))
+    total = policy + value_weight * value - entropy_weight * reduction(outputs.policy.entropy())
+    return total, {"policy_loss": policy, "value_loss": value}
