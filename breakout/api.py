@@ -226,8 +226,10 @@ def compare(*paths: PathLike | Iterable[PathLike], score: float | None = None) -
 
     `score` is the mark for the steps and minutes. It defaults to the game's usual one.
     """
+    if not (groups := read_groups(paths)):
+        raise InputError("Name at least one run to compare.")
     mark = None if score is None else Number(-math.inf).parse("score", score)
-    return compare_groups(read_groups(paths), mark)
+    return compare_groups(groups, mark)
 
 
 def _launcher(callback: Callback | None, verbose: bool, watch: bool) -> runs.Launch[TrainingResult]:

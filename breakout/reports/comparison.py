@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 import scipy
+from tabulate import tabulate
 
-from breakout.errors import InputError
 from breakout.reports.events import WINDOW
 from breakout.reports.groups import Curve, Group, differing
 
@@ -24,13 +24,8 @@ class Comparison:
     notes: list[str]
 
     def __str__(self) -> str:
-        titles = ["group", "differs in", "seeds", "steps", "final score", "95% interval"]
-        titles += ["mark", "reached by", "steps to it", "minutes", "steps/s"]
-        lines = [titles, *map(_cells, self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        table = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
-        return "\n\n".join(["\n".join(table), *self.notes])
+        table = tabulate(map(_cells, self.rows), "keys", "github", disable_numparse=True)
+        return "\n\n".join([table, *self.notes])
 
     _repr_markdown_ = __str__
 
@@ -45,8 +40,6 @@ def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
 
 
 def compare_groups(groups: list[Group], score: float | None) -> Comparison:
-    if not groups:
-        raise InputError("Name at least one run to compare.")
     rows, notes = [], []
     for group in groups:
         curves, mark = group.curves, _mark(group, groups) if score is None else score
@@ -91,9 +84,10 @@ def _mark(group: Group, groups: list[Group]) -> float:
 def _first_reaching(curve: Curve, mark: float) -> tuple[float, float]:
     """Steps and minutes. A mean of fewer than 100 games counts only if the run has no other."""
     first = min(WINDOW, len(curve.scores)) - 1
-    for index in first + np.flatnonzero(curve.scores[first:] >= mark)[:1]:
-        return float(curve.steps[index]), float(curve.minutes[index])
-    return math.inf, math.inf
+    reached = first + np.flatnonzero(curve.scores[first:] >= mark)
+    if not len(reached):
+        return math.inf, math.inf
+    return float(curve.steps[reached[0]]), float(curve.minutes[reached[0]])
 
 
 def _median(values: list[float]) -> float | None:
@@ -102,20 +96,20 @@ def _median(values: list[float]) -> float | None:
     return median if median < math.inf else None
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
+def _cells(row: dict[str, Any]) -> dict[str, str]:
     def number(key: str, style: str) -> str:
         return "-" if row[key] is None else format(row[key], style)
 
-    return [
-        row["name"],
-        ", ".join(f"{key}={value}" for key, value in row["differs_in"].items()) or "-",
-        str(row["seeds"]),
-        number("steps", ","),
-        number("final_score", ".1f"),
-        "{:.1f} to {:.1f}".format(*row["interval"]) if row["interval"] else "-",
-        number("mark", ".4g"),
-        f"{row['seeds_reaching']} of {row['seeds']}",
-        number("steps_to_mark", ",.0f"),
-        number("minutes_to_mark", ".1f"),
-        number("steps_per_second", ",.0f"),
-    ]
+    return {
+        "group": row["name"],
+        "differs in": ", ".join(f"{k}={v}" for k, v in row["differs_in"].items()) or "-",
+        "seeds": number("seeds", "d"),
+        "steps": number("steps", ","),
+        "final score": number("final_score", ".1f"),
+        "95% interval": "{:.1f} to {:.1f}".format(*row["interval"]) if row["interval"] else "-",
+        "mark": number("mark", ".4g"),
+        "reached by": f"{row['seeds_reaching']} of {row['seeds']}",
+        "steps to it": number("steps_to_mark", ",.0f"),
+        "minutes": number("minutes_to_mark", ".1f"),
+        "steps/s": number("steps_per_second", ",.0f"),
+    }

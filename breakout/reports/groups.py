@@ -18,9 +18,8 @@ from breakout.storage.csv_files import MONITOR, read_log
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
 
-# Runs that differ only in these are seeds of one setting.
-_INCIDENTAL = {"seed", "device", "checkpoint_seconds", "stall_seconds", "milestones"}
-_INCIDENTAL |= {"eval_every", "eval_episodes", "eval_video"}
+# Runs that differ only in these, or in `eval_*`, are seeds of one setting.
+_INCIDENTAL = ("seed", "device", "checkpoint_seconds", "stall_seconds", "milestones")
 
 
 class Curve(NamedTuple):
@@ -47,36 +46,29 @@ def read_groups(given: Iterable[PathLike | Iterable[PathLike]]) -> list[Group]:
         if holds_seeds(path):
             seeds, settings = read_seeds(path)
             groups.append(group := Group(_essential(settings)))
-            runs = [_monitor_files(seed_folder(path, seed)) for seed in seeds]
+            runs = [seed_folder(path, seed) for seed in seeds]
         else:
-            runs = [_monitor_files(path)]
-            new = Group(_essential(_settings_of(path, runs[0])))
+            runs, new = [path], Group(_essential(_settings_of(path)))
             group = next((old for old in loose if old.settings == new.settings), new)
             if group is new:
                 groups.append(new)
                 loose.append(new)
         group.seeds += len(runs)
-        group.curves += [curve for files in runs if len((curve := _read_curve(files)).steps)]
+        group.curves += [curve for curve in map(read_curve, runs) if len(curve.steps)]
     if groups and not any(group.curves for group in groups):
         raise InputError("No game has ended in these runs yet, so they have no curve.")
     _label(groups)
     return groups
 
 
-def read_curve(path: Path) -> Curve:
-    return _read_curve(_monitor_files(path))
-
-
 def differing(group: Group, peers: list[Group]) -> dict[str, Any]:
-    """The group's settings that not all of its peers share. Other programs' logs have few."""
-    ours = (
-        [peer for peer in peers if "preset" in peer.settings] if "preset" in group.settings else []
-    )
+    """The group's settings that not all peers share. Another tool's log tells only its game."""
     return {
         key: value
         for key, value in group.settings.items()
-        if key != "name"
-        and any(p.settings.get(key) != value for p in (peers if key == "game" else ours))
+        for peer in peers
+        if key == "game" or "path" not in group.settings | peer.settings
+        if key != "name" and peer.settings.get(key) != value
     }
 
 
@@ -86,27 +78,24 @@ def _monitor_files(path: Path) -> list[Path]:
         return [path] if path.exists() else []
     if (path / MONITOR).exists():
         return [path / MONITOR]
-    return sorted(
-        p for p in path.iterdir() if p.name.lower().endswith(MONITOR) and p.name[0] != "."
-    )
+    return sorted(path.glob(f"[!.]*{MONITOR}"))
 
 
-def _settings_of(path: Path, files: list[Path]) -> dict[str, Any]:
-    config = (path.parent if path.name == MONITOR else path) / "config.toml"
-    header = read_log(files[0])[0] if files else {}
-    if config.exists() and (not files or "format_version" in header or not header):
-        return read_config(config)
-    if not files:
+def _settings_of(path: Path) -> dict[str, Any]:
+    if not (files := _monitor_files(path)):
         missing = "it holds no monitor.csv" if path.exists() else "No such file or folder"
         raise InputError(f"Cannot read {path}: {missing}. Give a run folder or a folder of seeds.")
+    header, config = read_log(files[0])[0], files[0].with_name("config.toml")
+    if files[0].name == MONITOR and config.exists() and ("format_version" in header or not header):
+        return read_config(config)
     game = str(header.get("env_id") or "unknown game")
     with contextlib.suppress(InputError):
         game = resolve_game(game)[0]
     return {"game": game, "name": path.resolve().name, "path": str(path)}
 
 
-def _read_curve(files: list[Path]) -> Curve:
-    logs = [read_log(file) for file in files]
+def read_curve(path: Path) -> Curve:
+    logs = [read_log(file) for file in _monitor_files(path)]
     games = []
     for header, rows in logs:
         began = header.get("t_start", 0) - min(other.get("t_start", 0) for other, _ in logs)
@@ -121,7 +110,7 @@ def _read_curve(files: list[Path]) -> Curve:
 
 
 def _essential(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+    return {k: v for k, v in settings.items() if k not in _INCIDENTAL and not k.startswith("eval_")}
 
 
 def _label(groups: list[Group]) -> None:

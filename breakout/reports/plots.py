@@ -1,6 +1,5 @@
 """Learning curves as a picture."""
 
-import csv
 import io
 import warnings
 from pathlib import Path
@@ -62,14 +61,12 @@ def draw_groups(
 
 def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:
     """Each as far as our runs go, and for at least two points."""
-    with PUBLISHED.open() as file:
-        rows = list(csv.DictReader(file))
-    for name in names or dict.fromkeys(row["run"] for row in rows):
-        points = np.array(
-            [(r["steps"], r["mean_score_100"]) for r in rows if r["run"] == name], float
-        )
-        points = points[: max(2, (points[:, 0] <= 1.01 * steps).sum())]
-        axes.plot(points[:, 0] / 1e6, points[:, 1], lw=1.2, ls="-.", label=f"{name} (published)")
+    table = np.genfromtxt(PUBLISHED, delimiter=",", names=True, dtype=None, encoding="utf-8")
+    for name in names or dict.fromkeys(table["run"]):
+        run = table[table["run"] == name]
+        run = run[: max(2, (run["steps"] <= 1.01 * steps).sum())]
+        label = f"{name} (published)"
+        axes.plot(run["steps"] / 1e6, run["mean_score_100"], lw=1.2, ls="-.", label=label)
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -19,64 +19,39 @@ Row = dict[str, float]
 
 
 def read_log(path: Path) -> tuple[dict[str, Any], list[Row]]:
-    """The header and rows, also of a file that a spreadsheet has saved.
-
-    Any name but `evaluations.csv` is a monitor file, which needs only `r`, `l` and `t`.
-    """
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give a run folder.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Give a CSV file saved as UTF-8.") from error
+    """The header and rows. Any name but `evaluations.csv` is taken for a monitor file."""
     columns = COLUMNS.get(path.name, COLUMNS[MONITOR])
-    needed = columns if path.name == EVALUATIONS else columns[:3]
-    lines = text.split("\n")
+    needed = columns if path.name == EVALUATIONS else ("r", "l", "t")
     try:
-        start, delimiter, names = _find_titles(lines, needed)
-        header = _read_header(lines[:start], delimiter)
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path} is damaged, or is no log: {error}.") from error
-    if "format_version" in header:
-        check_format_version(header["format_version"], FORMAT_VERSION, path)
-
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from error
+    header: dict[str, Any] = {}
+    titles: list[str] = []
     rows = []
-    for number, line in enumerate(lines[start + 1 :], start + 2):
+    for number, line in enumerate(lines, 1):
         try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
-            if any(cells[len(names) :]):
-                raise ValueError("it has more cells than there are columns")
-            if any(cells):
-                row = dict(zip(names, cells + [""] * len(names), strict=False))
-                rows.append({n: _number(row[n], delimiter) for n in columns if n in names})
+            cells = next(csv.reader([line]))
+            if line.startswith(("#{", '"#{')):
+                # A spreadsheet cuts the header into quoted cells at its commas.
+                header = json.loads((",".join(cells) if line[0] == '"' else line).strip("#, "))
+            elif "".join(cells).strip() and titles:
+                if len(cells) != len(titles):
+                    raise ValueError(f"it has {len(cells)} cells for {len(titles)} columns")
+                row = dict(zip(titles, cells, strict=True))
+                rows.append({name: _number(row[name]) for name in columns if name in row})
+            elif set(needed) <= set(cells):
+                titles = cells
         except (ValueError, csv.Error) as error:
             if number < len(lines):  # A last line with no ending may be half written.
                 raise InputError(f"{path} is damaged at line {number}: {error}.") from error
+    if not titles:
+        raise InputError(f"{path} needs the columns {', '.join(needed)}, separated by commas.")
+    check_format_version(header.get("format_version", 1), FORMAT_VERSION, path)
     return header, rows
 
 
-def _find_titles(lines: list[str], needed: tuple[str, ...]) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(lines[:20]):
-        for delimiter in ",;\t":
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
-            if set(needed) <= set(names):
-                return index, delimiter, names
-    raise ValueError(f"no line names the columns {', '.join(needed)}")
-
-
-def _read_header(lines: list[str], delimiter: str) -> dict[str, Any]:
-    for line in lines:
-        if line.startswith(("#{", '"#{')):
-            if line.startswith('"'):  # A spreadsheet has cut it into cells at its commas.
-                line = ",".join(next(csv.reader([line], delimiter=delimiter)))
-            header: dict[str, Any] = json.loads(line[1:].rstrip(",;\t "))
-            return header | {"t_start": _number(str(header.get("t_start", 0)), ",")}
-    return {}
-
-
-def _number(text: str, delimiter: str) -> float:
-    # Spreadsheets use semicolons where the comma is the decimal mark.
-    number = float(text.replace(",", ".") if delimiter == ";" else text)
-    if not math.isfinite(number):
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
         raise ValueError(f"{text} is not finite")
     return number

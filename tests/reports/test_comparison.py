@@ -6,19 +6,7 @@ import pytest
 import breakout
 from breakout.cli import main
 from breakout.reports.groups import read_curve
-from breakout.storage.csv_files import read_log
-from breakout.storage.seeds_folder import write_seeds
-
-
-def write_group(folder, slopes, **settings):
-    """Each seed plays 200 games of 1,000 steps and 6 seconds, and game i scores slope * i."""
-    folder.mkdir()
-    write_seeds(folder, list(range(len(slopes))), breakout.Settings(**settings))
-    for seed, slope in enumerate(slopes):
-        (folder / f"seed-{seed}").mkdir()
-        rows = "".join(f"{slope * i},1000,{6 * i},{1000 * i},0\n" for i in range(1, 201))
-        (folder / f"seed-{seed}/monitor.csv").write_text(f"#{{}}\nr,l,t,step,truncated\n{rows}")
-    return folder
+from tests.reports.sample_runs import write_group
 
 
 @pytest.fixture
@@ -71,18 +59,3 @@ def test_stable_baselines_numbered_logs_merge_by_time_and_count_steps(tmp_path, 
         {},
     )
     assert main(["plot", str(peer), str(groups[0]), "--out", str(tmp_path / "a.PNG")]) == 0
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '\ufeff#{"t_start": 1, "env_id": "x"}\r\nr,l,t\r\n2.5,8,1\r\n3,9,2',
-        '"#{""t_start"": 1"," ""env_id"": ""x""}",\nr,l,t\n2.5,8,1\n,,\n3,9,2\n',
-        '"#{""t_start"": 1";" ""env_id"": ""x""}";\nR;L;T\n2,5;8;1\n3;9;2\n',
-        '#{"t_start": 1, "env_id": "x"}\nr,l,t\n2.5,8,1\n3,9,2\n4,',
-    ],
-)
-def test_a_monitor_file_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "a.csv").write_bytes(text.encode())
-    rows = [{"r": 2.5, "l": 8, "t": 1}, {"r": 3, "l": 9, "t": 2}]
-    assert read_log(tmp_path / "a.csv") == ({"t_start": 1, "env_id": "x"}, rows)

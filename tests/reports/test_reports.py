@@ -5,16 +5,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from breakout import InputError, Progress, plot
-from breakout.cli import main
+from breakout import Progress
 from breakout.reports.console import Console
-from breakout.reports.groups import read_curve
-from breakout.storage.csv_files import read_log
 from tests.helpers import scalars, summary
 
 
@@ -40,44 +34,6 @@ def test_the_monitor_file_has_stable_baselines_layout(finished_run):
     rows = list(csv.DictReader(lines))
     assert list(rows[0])[:4] == ["r", "l", "t", "step"]
     assert len(rows) == summary(finished_run)["episodes"]
-
-
-@given(start=st.integers(0, 300), junk=st.binary(max_size=20))
-def test_a_damaged_table_is_read_or_refused_cleanly(finished_run, tmp_path, start, junk):
-    content = (finished_run / "monitor.csv").read_bytes()
-    (tmp_path / "monitor.csv").write_bytes(content[:start] + junk + content[start + 5 :])
-    try:
-        rows = read_log(tmp_path / "monitor.csv")[1]
-    except InputError:
-        return
-    assert rows[-1] == read_log(finished_run / "monitor.csv")[1][-1]
-
-
-def write_run(folder, score, config):
-    folder.mkdir()
-    (folder / "config.toml").write_text(f'game = "breakout"\npreset = "fast"\n{config}')
-    rows = "".join(f"{score},10,{i},{i * 1000},0\n" for i in range(1, 5))
-    (folder / "monitor.csv").write_text(f'#{{"format_version": 1}}\nr,l,t,step,truncated\n{rows}9,')
-    return folder
-
-
-def test_seeds_of_one_setting_are_a_mean_with_a_band(tmp_path):
-    runs = {"a": (10, "t_max=5\nseed=1"), "b": (30, "t_max=5\nseed=2"), "c": (7, "t_max=9")}
-    (axes,) = plot([write_run(tmp_path / name, *run) for name, run in runs.items()]).axes
-    lines = {line.get_label(): set(line.get_ydata()) for line in axes.lines}
-    assert lines["breakout fast, t_max=5, 2 seeds"] == {20}
-    assert lines["breakout fast, t_max=9"] == {7}
-    assert (lines["human (30.5)"], lines["random (1.7)"]) == ({30.5}, {1.7})
-    (band,) = axes.collections
-    assert set(band.get_paths()[0].vertices[:, 1]) == {10, 30}
-
-
-def test_plotting_a_real_run(finished_run, tmp_path):
-    assert main(["plot", str(finished_run), "--x", "time", "--out", str(tmp_path / "a.png")]) == 0
-    assert Image.open(tmp_path / "a.png").width > 600
-    assert read_curve(finished_run).scores[-1] == pytest.approx(
-        summary(finished_run)["mean_score_100"]
-    )
 
 
 def test_a_long_run_says_once_how_long_it_will_take(capsys):

@@ -1,0 +1,27 @@
+"""Run folders written by hand, with scores whose means are easy to work out."""
+
+import json
+
+import tomli_w
+
+SETTINGS = {"game": "breakout", "preset": "fast", "value_weight": 0.5}
+
+
+def write_run(folder, scores, **settings):
+    """Each game takes 1,000 steps and 6 seconds."""
+    folder.mkdir(parents=True)
+    (folder / "config.toml").write_text(tomli_w.dumps(SETTINGS | settings), encoding="utf-8")
+    rows = "".join(f"{score},1000,{6 * i},{1000 * i},0\n" for i, score in enumerate(scores, 1))
+    (folder / "monitor.csv").write_text(f'#{{"format_version": 1}}\nr,l,t,step,truncated\n{rows}')
+    return folder
+
+
+def write_group(folder, slopes, **settings):
+    """Each seed plays 200 games, and game i scores slope * i."""
+    for seed, slope in enumerate(slopes):
+        scores = [slope * i for i in range(1, 201)]
+        write_run(folder / f"seed-{seed}", scores, seed=seed, **settings)
+    seeds = list(range(len(slopes)))
+    content = {"format_version": 3, "seeds": seeds, "settings": SETTINGS | settings}
+    (folder / "seeds.json").write_text(json.dumps(content))
+    return folder
