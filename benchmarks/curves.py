@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from breakout.reports.curves import Curve, read_curve
 from breakout.reports.events import WINDOW
-from breakout.reports.groups import Curve, Group, read_curve, read_groups
-from breakout.reports.plots import draw_groups, save_figure
+from breakout.reports.plots import draw_curves, save_figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 POINTS = 200
@@ -42,28 +42,35 @@ GAMES: dict[str, dict[str, float]] = {
 
 def thinned(run_dir: Path) -> Curve:
     """Evenly spaced means of 100 games. The lowest and highest stay, since the docs quote them."""
-    curve = Curve(*(column[WINDOW - 1 :] for column in read_curve(run_dir)))
+    curve = read_curve(run_dir)
+    curve = curve.at(curve.full)
     if not len(curve.steps):
         raise SystemExit(f"{run_dir} has fewer than {WINDOW} games.")
     even = np.searchsorted(curve.steps, np.linspace(curve.steps[0], curve.steps[-1], POINTS))
     kept = np.unique([*even, curve.scores.argmin(), curve.scores.argmax(), len(curve.steps) - 1])
-    return Curve(*(column[kept] for column in curve))
+    return curve.at(kept)
 
 
 def extended(curve: Curve, later: Curve) -> Curve:
-    later = Curve(later.steps + curve.steps[-1], later.minutes + curve.minutes[-1], later.scores)
+    later = later._replace(
+        steps=later.steps + curve.steps[-1], minutes=later.minutes + curve.minutes[-1]
+    )
     return Curve(*map(np.concatenate, zip(curve, later, strict=True)))
 
 
 def write(path: Path, curves: list[Curve]) -> None:
-    rows = [(run, *point) for run, curve in enumerate(curves) for point in np.transpose(curve)]
+    rows = [(run, *point[:3]) for run, curve in enumerate(curves) for point in np.transpose(curve)]
     header = "run,steps,minutes,mean_score_100"
     np.savetxt(path, rows, "%d,%d,%.1f,%.2f", header=header, comments="")
 
 
 def read(path: Path) -> list[Curve]:
-    rows = np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2)
-    return [Curve(*rows[rows[:, 0] == run, 1:].T) for run in np.unique(rows[:, 0])]
+    if path.is_dir():  # A study keeps every game, for `compare` to read.
+        return [read_curve(seed) for seed in sorted(path.glob("seed-*"))]
+    rows = np.loadtxt(path.with_suffix(".csv"), delimiter=",", skiprows=1, ndmin=2)
+    runs, steps, minutes, scores = rows.T
+    points = Curve(steps, minutes, scores, full=np.full(len(rows), True))
+    return [points.at(runs == run) for run in np.unique(runs)]
 
 
 def draw_games(folder: Path) -> Figure:
@@ -86,12 +93,8 @@ def draw_games(folder: Path) -> Figure:
 def redraw(curves: Path, images: Path) -> None:
     save_figure(draw_games(curves / "games"), images / "games.png")
     for picture, lines in PLOTS.items():
-        groups = []
-        for label, name in lines.items():
-            path = curves / name  # A study keeps every game, for `compare` to read.
-            seeds = read_groups([path])[0].curves if path.is_dir() else read(curves / f"{name}.csv")
-            groups.append(Group({"game": "breakout"}, len(seeds), seeds, label))
-        figure = draw_groups(groups, published=PUBLISHED.get(picture, False))
+        seeds = {label: read(curves / name) for label, name in lines.items()}
+        figure = draw_curves(seeds, ["breakout"], published=PUBLISHED.get(picture, False))
         save_figure(figure, images / f"{picture}.png")
 
 

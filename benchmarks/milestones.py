@@ -6,10 +6,7 @@ python -m benchmarks.milestones RUN_DIR...
 import argparse
 from pathlib import Path
 
-import numpy as np
-
-from breakout.reports.events import WINDOW
-from breakout.reports.groups import read_curve
+from breakout.reports.curves import read_curve
 
 SCORES = (3, 30.5, 100, 300, 400)
 STEPS = (250_000, 300_000, 500_000, *range(1_000_000, 100_000_001, 1_000_000))
@@ -17,16 +14,15 @@ STEPS = (250_000, 300_000, 500_000, *range(1_000_000, 100_000_001, 1_000_000))
 
 def describe(run_dir: Path) -> None:
     curve = read_curve(run_dir)
+    full = curve.at(curve.full)
     print(run_dir)
     for score in SCORES:
-        reached = WINDOW - 1 + np.flatnonzero(curve.scores[WINDOW - 1 :] >= score)
-        when = [
-            f"{curve.steps[i] / 1e6:.2f}M steps, {curve.minutes[i]:.1f} minutes"
-            for i in reached[:1]
-        ]
-        print(f"  {score:g} points: {when[0] if when else 'not reached'}")
-    if len(full := curve.scores[WINDOW - 1 :]):
-        print(f"  lowest: {full.min():.2f}, highest: {full.max():.1f}")
+        reached, when = full.at(full.scores >= score), "not reached"
+        if len(reached.steps):
+            when = f"{reached.steps[0] / 1e6:.2f}M steps, {reached.minutes[0]:.1f} minutes"
+        print(f"  {score:g} points: {when}")
+    if len(full.scores):
+        print(f"  lowest: {full.scores.min():.2f}, highest: {full.scores.max():.1f}")
     for steps in STEPS:
         if curve.steps[-1] >= 0.995 * steps:  # The last game ends a little before the run does.
             print(f"  at {steps / 1e6:g}M steps: {curve.scores[curve.steps <= steps][-1]:.1f}")

@@ -37,7 +37,7 @@ from breakout.training.plan import (
     new_settings,
 )
 from breakout.training.setup import Setup
-from breakout.values import Choice, Number, Seeds
+from breakout.values import Choice, Count, Number, Seeds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -207,28 +207,36 @@ def plot(
     out: PathLike | None = None,
     x: str = "steps",
     published: bool = False,
+    frame_skip: int | None = None,
 ) -> "Figure":
     """Draw the learning curves of runs, `seeds` folders and Stable-Baselines3's logs.
 
     `x` is "steps" or "time". `published` adds other systems' curves on Breakout.
+    `frame_skip` units of another tool's logged length make one step.
     """
     from breakout.reports.plots import draw_groups, save_figure
 
     target = None if out is None else output_path(out, (".png", ".svg", ".pdf"))
-    figure = draw_groups(read_groups(paths), Choice("steps", "time").parse("x", x), published)
+    skip = None if frame_skip is None else Count(1).parse("frame_skip", frame_skip)
+    figure = draw_groups(read_groups(paths, skip), Choice("steps", "time").parse("x", x), published)
     if target:
         save_figure(figure, target)
     return figure
 
 
-def compare(*paths: PathLike | Iterable[PathLike], score: float | None = None) -> Comparison:
+def compare(
+    *paths: PathLike | Iterable[PathLike],
+    score: float | None = None,
+    frame_skip: int | None = None,
+) -> Comparison:
     """A table with a row for each group of runs that `plot` would draw.
 
     `score` is the mark for the steps and minutes. It defaults to the game's usual one.
     """
-    if not (groups := read_groups(paths)):
-        raise InputError("Name at least one run to compare.")
     mark = None if score is None else Number(-math.inf).parse("score", score)
+    skip = None if frame_skip is None else Count(1).parse("frame_skip", frame_skip)
+    if not (groups := read_groups(paths, skip)):
+        raise InputError("Name at least one run to compare.")
     return compare_groups(groups, mark)
 
 

@@ -172,15 +172,19 @@ def convert(file: str, like: str | None, out: str, anti_aliasing: bool | None, f
 
 @cli.command()
 @click.argument("paths", metavar="PATH...", nargs=-1)
-@click.option(
-    "--out", metavar="FILE.png", default="curves.png", show_default=True, help="Or .svg, .pdf."
-)
+@click.option("--out", metavar="FILE.png", help="Or .svg, .pdf. Default: a new curves.png.")
 @click.option("--x", type=click.Choice(["steps", "time"]), default="steps", help="The x axis.")
 @click.option("--published", is_flag=True, help="Add other systems' curves on Breakout.")
-def plot(paths: tuple[str, ...], out: str, x: str, published: bool) -> None:
+@click.option("--frame-skip", metavar="N", help="N of another tool's logged length make a step.")
+def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
     """Plot learning curves: of runs, folders of seeds, or Stable-Baselines3's logs."""
+    if out is None:  # Only a file that the user names is ever replaced.
+        out, number = "curves.png", 1
+        while os.path.lexists(out):
+            number += 1
+            out = f"curves-{number}.png"
     with warnings.catch_warnings(record=True) as caught:
-        breakout.plot(paths, out=out, x=x, published=published)
+        breakout.plot(paths, out=out, **arguments)
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     print(f"Wrote {out}")
@@ -189,11 +193,13 @@ def plot(paths: tuple[str, ...], out: str, x: str, published: bool) -> None:
 @cli.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--score", metavar="X", help="Count steps and minutes to this. Default: by the game.")
+@click.option("--frame-skip", metavar="N", help="N of another tool's logged length make a step.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-def compare(paths: tuple[str, ...], score: Any, as_json: bool) -> None:
+def compare(paths: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Compare what `plot` would draw: settings, final scores, and time to a score."""
-    table = breakout.compare(paths, score=score)
-    print(json.dumps({"format_version": 1} | dataclasses.asdict(table)) if as_json else table)
+    table = breakout.compare(paths, **arguments)
+    content = {"format_version": 1} | dataclasses.asdict(table)
+    print(json.dumps(content, default=str) if as_json else table)  # A setting may be a TOML date.
 
 
 @cli.command()

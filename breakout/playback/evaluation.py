@@ -12,7 +12,7 @@ from breakout.agent import Agent
 from breakout.games.batch import GameResult
 from breakout.playback.game import Game
 from breakout.playback.rules import Rules
-from breakout.reports.comparison import confidence_interval
+from breakout.reports.scores import confidence_interval
 
 # Fixed, since a batch's make-up sways the last digit of its answers: a seed then gives the same
 # games on any number of CPUs.

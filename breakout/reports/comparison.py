@@ -7,11 +7,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import scipy
-from tabulate import tabulate
 
-from breakout.reports.events import WINDOW
-from breakout.reports.groups import Curve, Group, differing
+from breakout.reports.curves import Curve
+from breakout.reports.groups import Group
+from breakout.reports.labels import differing, label_groups
+from breakout.reports.scores import confidence_interval
+from breakout.reports.tables import as_markdown
 
 HUMAN_SCORE = 30.5  # On Breakout.
 
@@ -24,70 +25,62 @@ class Comparison:
     notes: list[str]
 
     def __str__(self) -> str:
-        table = tabulate(map(_cells, self.rows), "keys", "github", disable_numparse=True)
-        return "\n\n".join([table, *self.notes])
+        return as_markdown(self.rows, self.notes)
 
     _repr_markdown_ = __str__
 
 
-def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean."""
-    if len(scores) < 2:
-        return None
-    error = statistics.stdev(scores) / math.sqrt(len(scores))
-    margin = float(scipy.special.stdtrit(len(scores) - 1, 0.975)) * error
-    return statistics.fmean(scores) - margin, statistics.fmean(scores) + margin
-
-
 def compare_groups(groups: list[Group], score: float | None) -> Comparison:
     rows, notes = [], []
-    for group in groups:
-        curves, mark = group.curves, _mark(group, groups) if score is None else score
-        finals, ends = [float(c.scores[-1]) for c in curves], [int(c.steps[-1]) for c in curves]
-        reached = [_first_reaching(curve, mark) for curve in curves]
-        minutes = sum(float(curve.minutes[-1]) for curve in curves)
-        rows.append(
-            {
-                "name": group.label,
-                "differs_in": differing(group, groups),
-                "seeds": len(curves),
-                "steps": min(ends, default=0),
-                "final_scores": finals,
-                "final_score": statistics.fmean(finals) if finals else None,
-                "interval": confidence_interval(finals),
-                "mark": mark,
-                "seeds_reaching": sum(steps < math.inf for steps, _ in reached),
-                "steps_to_mark": _median([steps for steps, _ in reached]),
-                "minutes_to_mark": _median([minutes for _, minutes in reached]),
-                "steps_per_second": sum(ends) / 60 / minutes if minutes else None,
-            }
-        )
-        if len(curves) < 2:
-            notes.append(f"{group.label}: too few seeds for an interval. Train with --seeds 0,1,2.")
-        if len(curves) < group.seeds or (ends and min(ends) < 0.9 * max(ends)):
-            notes.append(f"{group.label}: its {group.seeds} seeds have not all come equally far.")
+    for group, label in zip(groups, label_groups(groups), strict=True):
+        curves = [run.curve for run in group.runs]
+        mark = usual_mark(group.settings.get("game")) if score is None else score
+        row = {"name": label, "differs_in": differing(group, groups), "seeds": len(curves)}
+        finals = [float(curve.scores[-1]) for curve in curves]
+        rows.append(row | _score_columns(finals) | _speed_columns(curves, mark))
+        notes += [f"{label}: {note}" for note in group.notes + _cautions(group)]
+    if any(row["mark"] is None for row in rows):
+        notes.append("A game with no usual mark has no steps to it. Set one with --score.")
     return Comparison(rows, notes)
 
 
-def _mark(group: Group, groups: list[Group]) -> float:
-    """The human score, the score at which Gymnasium calls a task solved, or the worst final one."""
-    game = group.settings.get("game")
+def usual_mark(game: str | None) -> float | None:
+    """The human score on Breakout, or the score at which Gymnasium calls a task solved."""
     if game == "breakout":
         return HUMAN_SCORE
     spec = gymnasium.registry.get(str(game))
-    if spec and spec.reward_threshold is not None:
-        return spec.reward_threshold
-    peers = [other for other in groups if other.settings.get("game") == game]
-    return min((float(curve.scores[-1]) for peer in peers for curve in peer.curves), default=0)
+    return spec.reward_threshold if spec else None
+
+
+def _score_columns(scores: list[float]) -> dict[str, Any]:
+    return {
+        "final_scores": scores,
+        "final_score": statistics.fmean(scores) if scores else None,
+        "interval": confidence_interval(scores),
+    }
+
+
+def _speed_columns(curves: list[Curve], mark: float | None) -> dict[str, Any]:
+    ends = [int(curve.steps[-1]) for curve in curves]
+    seconds = 60 * sum(float(curve.minutes[-1]) for curve in curves)
+    reached = [] if mark is None else [_first_reaching(curve, mark) for curve in curves]
+    return {
+        "steps": min(ends, default=0),
+        "mark": mark,
+        "seeds_reaching": sum(steps < math.inf for steps, _ in reached),
+        "steps_to_mark": _median([steps for steps, _ in reached]),
+        "minutes_to_mark": _median([minutes for _, minutes in reached]),
+        "steps_per_second": sum(ends) / seconds if seconds else None,
+    }
 
 
 def _first_reaching(curve: Curve, mark: float) -> tuple[float, float]:
-    """Steps and minutes. A mean of fewer than 100 games counts only if the run has no other."""
-    first = min(WINDOW, len(curve.scores)) - 1
-    reached = first + np.flatnonzero(curve.scores[first:] >= mark)
-    if not len(reached):
+    """Steps and minutes. A mean of fewer than 100 games counts only if it is the run's last."""
+    counts = curve.full | (np.arange(len(curve.full)) == len(curve.full) - 1)
+    reached = curve.at(counts & (curve.scores >= mark))
+    if not len(reached.steps):
         return math.inf, math.inf
-    return float(curve.steps[reached[0]]), float(curve.minutes[reached[0]])
+    return float(reached.steps[0]), float(reached.minutes[0])
 
 
 def _median(values: list[float]) -> float | None:
@@ -96,20 +89,10 @@ def _median(values: list[float]) -> float | None:
     return median if median < math.inf else None
 
 
-def _cells(row: dict[str, Any]) -> dict[str, str]:
-    def number(key: str, style: str) -> str:
-        return "-" if row[key] is None else format(row[key], style)
-
-    return {
-        "group": row["name"],
-        "differs in": ", ".join(f"{k}={v}" for k, v in row["differs_in"].items()) or "-",
-        "seeds": number("seeds", "d"),
-        "steps": number("steps", ","),
-        "final score": number("final_score", ".1f"),
-        "95% interval": "{:.1f} to {:.1f}".format(*row["interval"]) if row["interval"] else "-",
-        "mark": number("mark", ".4g"),
-        "reached by": f"{row['seeds_reaching']} of {row['seeds']}",
-        "steps to it": number("steps_to_mark", ",.0f"),
-        "minutes": number("minutes_to_mark", ".1f"),
-        "steps/s": number("steps_per_second", ",.0f"),
-    }
+def _cautions(group: Group) -> list[str]:
+    notes, ends = [], [run.curve.steps[-1] for run in group.runs]
+    if len(ends) < 2:
+        notes.append("too few seeds for an interval. Train with --seeds 0,1,2.")
+    if ends and min(ends) < 0.9 * max(ends):
+        notes.append(f"its {len(ends)} seeds have not all come equally far.")
+    return notes

@@ -1,20 +1,14 @@
-"""Finds the runs that a user names, reads their curves, and groups the seeds of one setting."""
+"""Groups the runs that are seeds of one setting, and only those."""
 
-import contextlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from breakout.errors import InputError
-from breakout.game_names import resolve_game
-from breakout.games.spec import Array
-from breakout.reports.events import WINDOW
-from breakout.storage.config_file import read_config
-from breakout.storage.csv_files import MONITOR, read_log
+from breakout.reports.curves import monitor_files
+from breakout.reports.runs import Run, read_run
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
 
@@ -22,105 +16,83 @@ from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
 _INCIDENTAL = ("seed", "device", "checkpoint_seconds", "stall_seconds", "milestones")
 
 
-class Curve(NamedTuple):
-    """The mean score of the last 100 games, as it stood after each game."""
-
-    steps: Array
-    minutes: Array
-    scores: Array
-
-
 @dataclass
 class Group:
+    path: Path  # Of the folder of seeds, or of the first run.
     settings: dict[str, Any]
-    seeds: int = 0  # Counting those in which no game has ended yet, and so have no curve.
-    curves: list[Curve] = field(default_factory=list)
-    label: str = ""
+    has_config: bool = True
+    fingerprint: str | None = None
+    runs: list[Run] = field(default_factory=list)  # Those that have a curve.
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, run: Run) -> None:
+        """Of two runs with one seed, such as a run and its copy, keep the one that went further."""
+        if not len(run.curve.steps):
+            self.notes.append(f"{run.path.name} has no mean score yet, and is left out.")
+            return
+        for index, other in enumerate(self.runs):
+            if other.settings.get("seed") == run.settings.get("seed"):
+                self.runs[index] = max(other, run, key=lambda each: each.curve.steps[-1])
+                names = f"{other.path.name} and {run.path.name}"
+                self.notes.append(f"{names} have the same settings and seed, so they count once.")
+                return
+        self.runs.append(run)
 
 
-def read_groups(given: Iterable[PathLike | Iterable[PathLike]]) -> list[Group]:
+def read_groups(
+    given: Iterable[PathLike | Iterable[PathLike]], frame_skip: int | None = None
+) -> list[Group]:
     named = [p for each in given for p in ([each] if isinstance(each, str | os.PathLike) else each)]
     groups: list[Group] = []
-    loose: list[Group] = []
     for path in {path.resolve(): path for path in map(local_path, named)}.values():
         if holds_seeds(path):
-            seeds, settings = read_seeds(path)
-            groups.append(group := Group(_essential(settings)))
-            runs = [seed_folder(path, seed) for seed in seeds]
+            groups.append(_read_seeds_folder(path, frame_skip))
+        elif monitor_files(path):
+            _pool(read_run(path, frame_skip), groups)
         else:
-            runs, new = [path], Group(_essential(_settings_of(path)))
-            group = next((old for old in loose if old.settings == new.settings), new)
-            if group is new:
-                groups.append(new)
-                loose.append(new)
-        group.seeds += len(runs)
-        group.curves += [curve for curve in map(read_curve, runs) if len(curve.steps)]
-    if groups and not any(group.curves for group in groups):
-        raise InputError("No game has ended in these runs yet, so they have no curve.")
-    _label(groups)
+            missing = "it holds no monitor.csv" if path.exists() else "No such file or folder"
+            raise InputError(f"Cannot read {path}: {missing}. Give a run or a folder of seeds.")
+    if groups and not any(group.runs for group in groups):
+        raise InputError("Too few games have ended in these runs, so they have no curve yet.")
     return groups
 
 
-def differing(group: Group, peers: list[Group]) -> dict[str, Any]:
-    """The group's settings that not all peers share. Another tool's log tells only its game."""
-    return {
-        key: value
-        for key, value in group.settings.items()
-        for peer in peers
-        if key == "game" or "path" not in group.settings | peer.settings
-        if key != "name" and peer.settings.get(key) != value
-    }
+def _read_seeds_folder(folder: Path, frame_skip: int | None) -> Group:
+    seeds, settings = read_seeds(folder)
+    group = Group(folder, _essential(settings))
+    for seed in seeds:
+        if monitor_files(path := seed_folder(folder, seed)):
+            run = read_run(path, frame_skip)
+            group.add(replace(run, settings={"seed": seed} | run.settings))
+        else:
+            group.notes.append(f"{path.name} has not begun.")
+    if len({run.fingerprint for run in group.runs} - {None}) > 1:
+        group.notes.append("its seeds were trained with different code, so they are no repeats.")
+    group.fingerprint = group.runs[0].fingerprint if group.runs else None
+    return group
 
 
-def _monitor_files(path: Path) -> list[Path]:
-    """Ours, or one for each of Stable-Baselines3's environments."""
-    if not path.is_dir():
-        return [path] if path.exists() else []
-    if (path / MONITOR).exists():
-        return [path / MONITOR]
-    return sorted(path.glob(f"[!.]*{MONITOR}"))
+def _pool(run: Run, groups: list[Group]) -> None:
+    """Add a loose run to the group of loose runs that it repeats, or else to a new one."""
+    new = Group(run.path, _essential(run.settings), run.has_config, run.fingerprint)
+    same = [
+        group
+        for group in groups
+        if (group.settings, group.fingerprint) == (new.settings, new.fingerprint)
+        and not holds_seeds(group.path)
+    ]
+    if not (same and _is_fully_known(run)):
+        groups.append(new)
+        same = [new]
+    same[0].add(run)
 
 
-def _settings_of(path: Path) -> dict[str, Any]:
-    if not (files := _monitor_files(path)):
-        missing = "it holds no monitor.csv" if path.exists() else "No such file or folder"
-        raise InputError(f"Cannot read {path}: {missing}. Give a run folder or a folder of seeds.")
-    header, config = read_log(files[0])[0], files[0].with_name("config.toml")
-    if files[0].name == MONITOR and config.exists() and ("format_version" in header or not header):
-        return read_config(config)
-    game = str(header.get("env_id") or "unknown game")
-    with contextlib.suppress(InputError):
-        game = resolve_game(game)[0]
-    return {"game": game, "name": path.resolve().name, "path": str(path)}
-
-
-def read_curve(path: Path) -> Curve:
-    logs = [read_log(file) for file in _monitor_files(path)]
-    games = []
-    for header, rows in logs:
-        began = header.get("t_start", 0) - min(other.get("t_start", 0) for other, _ in logs)
-        # Stable-Baselines3 counts an Atari game's frames, before its wrappers skip three in four.
-        skipped = 4 if "NoFrameskip" in str(header.get("env_id")) else 1
-        games += [(began + r["t"], r["r"], r["l"] / skipped, r.get("step", np.nan)) for r in rows]
-    seconds, scores, lengths, steps = np.reshape(sorted(games, key=lambda g: g[0]), (-1, 4)).T
-    totals, ends = np.concatenate([[0], np.cumsum(scores)]), np.arange(1, len(games) + 1)
-    starts = np.maximum(ends - WINDOW, 0)
-    steps = np.cumsum(lengths) if np.isnan(steps).any() else steps
-    return Curve(steps, seconds / 60, (totals[ends] - totals[starts]) / (ends - starts))
+def _is_fully_known(run: Run) -> bool:
+    """Without a fingerprint, two functions or models that have one name may still differ."""
+    own_game = str(run.settings.get("game")).startswith("<")
+    own_parts = own_game or run.settings.get("network") or run.settings.get("init_from")
+    return run.has_config and bool(run.fingerprint or not own_parts)
 
 
 def _essential(settings: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in settings.items() if k not in _INCIDENTAL and not k.startswith("eval_")}
-
-
-def _label(groups: list[Group]) -> None:
-    """The name, or the game and preset; then whatever tells apart the groups that share that."""
-    titles = [
-        g.settings.get("name") or f"{g.settings.get('game')} {g.settings.get('preset')}"
-        for g in groups
-    ]
-    for group, title in zip(groups, titles, strict=True):
-        peers = [other for other, same in zip(groups, titles, strict=True) if same == title]
-        if len(peers) > 1 and "path" in group.settings:
-            title = group.settings["path"]
-        group.label = ", ".join([title, *(f"{k}={v}" for k, v in differing(group, peers).items())])

@@ -10,11 +10,14 @@ from matplotlib.figure import Figure
 
 from breakout.errors import InputError
 from breakout.reports.comparison import HUMAN_SCORE
-from breakout.reports.groups import Curve, Group
+from breakout.reports.curves import Curve
+from breakout.reports.groups import Group
+from breakout.reports.labels import label_groups
 from breakout.storage.files import replacing
 
 BREAKOUT_MARKS = {"human": HUMAN_SCORE, "random": 1.7}
 PUBLISHED = Path(__file__).with_name("published_curves.csv")
+_UNNAMED = "_nolegend_"
 
 
 class _Figure(Figure):
@@ -24,38 +27,54 @@ class _Figure(Figure):
         return picture.getvalue()
 
 
-def draw_groups(
-    groups: list[Group], x: str = "steps", published: bool | list[str] = False
-) -> Figure:
-    """`published` asks for all the published curves, or names some."""
+def draw_groups(groups: list[Group], x: str, published: bool) -> Figure:
     if not groups and not published:
         raise InputError("Name at least one run to plot, or add --published.")
+    lines = {}
+    for group, label in zip(groups, label_groups(groups), strict=True):
+        lines[label] = [run.curve for run in group.runs]
+        for note in group.notes:
+            warnings.warn(f"{label}: {note}", stacklevel=3)
+    games = [group.settings.get("game", "unknown game") for group in groups] or ["breakout"]
+    return draw_curves(lines, list(dict.fromkeys(games)), x, published)
+
+
+def draw_curves(
+    lines: dict[str, list[Curve]],
+    games: list[str],
+    x: str = "steps",
+    published: bool | list[str] = False,
+) -> Figure:
+    """`lines` has each label's seeds. `published` asks for all published curves, or names some."""
     if published and x != "steps":
         raise InputError("The published curves have steps and no times. Leave out --x time.")
     figure = _Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    for group in groups:
-        label = group.label.replace("$", r"\$").lstrip("_")  # Matplotlib reads these as markup.
-        if group.curves:
-            _draw_group(axes, group.curves, label, x)
+    for label, curves in lines.items():
+        if curves:
+            _draw_group(axes, curves, label, x)
         else:
             axes.plot([], [], label=f"{label} (no game yet)")
-    if all(group.settings.get("game") == "breakout" for group in groups):
+    if games == ["breakout"]:
         if published:
-            ends = [curve.steps[-1] for group in groups for curve in group.curves]
+            ends = [curve.steps[-1] for curves in lines.values() for curve in curves]
             names = published if isinstance(published, list) else []
             _draw_published(axes, max(ends, default=np.inf), names)
         for name, score in BREAKOUT_MARKS.items():
             style = "--" if name == "human" else ":"
             axes.axhline(score, color="grey", lw=1, ls=style, label=f"{name} ({score})")
     elif published:
-        warnings.warn("The published curves are for Breakout, so they are left out.", stacklevel=3)
+        warnings.warn("The published curves are for Breakout, so they are left out.", stacklevel=4)
     axes.set_xlabel("steps (millions)" if x == "steps" else "minutes of training")
     axes.set_ylabel("mean score of the last 100 games")
     axes.set_xlim(left=0)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="best", fontsize="small" if published else None)
+    # Left to itself, Matplotlib hides a label that begins with _, and reads $ as mathematics.
+    named = [line for line in axes.lines if line.get_label() != _UNNAMED]
+    legend = axes.legend(handles=named, frameon=False, loc="best", fontsize="small")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return figure
 
 
@@ -88,4 +107,4 @@ def _draw_group(axes: Axes, curves: list[Curve], label: str, x: str) -> None:
         colour = line.get_color()
         axes.fill_between(grid, ys.min(axis=0), ys.max(axis=0), color=colour, alpha=0.2, lw=0)
         for at, curve in zip(xs, curves, strict=True):  # Those that ran further go on alone.
-            axes.plot(at[at > end], curve.scores[at > end], color=colour, lw=0.7)
+            axes.plot(at[at > end], curve.scores[at > end], color=colour, lw=0.7, label=_UNNAMED)

@@ -8,47 +8,77 @@ from typing import Any
 
 from breakout.errors import InputError, check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MONITOR = "monitor.csv"
 EVALUATIONS = "evaluations.csv"
 COLUMNS = {
-    MONITOR: ("r", "l", "t", "step", "truncated"),
+    MONITOR: ("r", "l", "t", "step", "truncated", "mean"),
     EVALUATIONS: ("step", "mean", "median", "max", "episodes", "truncated"),
 }
 Row = dict[str, float]
 
 
 def read_log(path: Path) -> tuple[dict[str, Any], list[Row]]:
-    """The header and rows. Any name but `evaluations.csv` is taken for a monitor file."""
-    columns = COLUMNS.get(path.name, COLUMNS[MONITOR])
-    needed = columns if path.name == EVALUATIONS else ("r", "l", "t")
+    """The header and rows. Any name but `evaluations.csv` is taken for a monitor file.
+
+    A monitor file needs only `r`, `l` and `t`. Where its `mean` is blank, the row has NaN.
+    """
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from error
-    header: dict[str, Any] = {}
-    titles: list[str] = []
-    rows = []
-    for number, line in enumerate(lines, 1):
-        try:
-            cells = next(csv.reader([line]))
-            if line.startswith(("#{", '"#{')):
-                # A spreadsheet cuts the header into quoted cells at its commas.
-                header = json.loads((",".join(cells) if line[0] == '"' else line).strip("#, "))
-            elif "".join(cells).strip() and titles:
-                if len(cells) != len(titles):
-                    raise ValueError(f"it has {len(cells)} cells for {len(titles)} columns")
-                row = dict(zip(titles, cells, strict=True))
-                rows.append({name: _number(row[name]) for name in columns if name in row})
-            elif set(needed) <= set(cells):
-                titles = cells
-        except (ValueError, csv.Error) as error:
-            if number < len(lines):  # A last line with no ending may be half written.
-                raise InputError(f"{path} is damaged at line {number}: {error}.") from error
-    if not titles:
-        raise InputError(f"{path} needs the columns {', '.join(needed)}, separated by commas.")
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    kind = EVALUATIONS if path.name == EVALUATIONS else MONITOR
+    needed = COLUMNS[kind] if kind == EVALUATIONS else ("r", "l", "t")
+    start = next((i for i, line in enumerate(lines) if set(needed) <= set(_titles(line))), None)
+    if start is None:
+        what = "a table of evaluations" if kind == EVALUATIONS else "a monitor file"
+        row = "evaluation" if kind == EVALUATIONS else "game"
+        raise InputError(
+            f"{path} is not {what}, which is UTF-8 text with a row for each {row} and the "
+            f"columns {', '.join(needed)}, separated by commas. It begins {lines[0][:40]!r}."
+        )
+
+    header = _read_header(lines[:start], path)
     check_format_version(header.get("format_version", 1), FORMAT_VERSION, path)
+    titles, rows = _titles(lines[start]), []
+    for number, line in enumerate(lines[start + 1 :], start + 2):
+        ended = number < len(lines)  # A last line with no ending may be half written.
+        try:
+            if line.strip('", \t'):
+                rows.append(_read_row(line, titles, kind, ended))
+        except (ValueError, csv.Error) as error:
+            if ended:
+                raise InputError(f"{path} is damaged at line {number}: {error}.") from error
     return header, rows
+
+
+def _titles(line: str) -> list[str]:
+    return [title.strip('" ').lower() for title in line.split(",")]
+
+
+def _read_header(lines: list[str], path: Path) -> dict[str, Any]:
+    line = next((line for line in lines if line.lstrip('"# ').startswith("{")), "{}")
+    try:
+        if line.startswith('"'):  # A spreadsheet has cut it into quoted cells at its commas.
+            line = ",".join(next(csv.reader([line])))
+        header: dict[str, Any] = json.loads(line.strip("#, "))
+        return header | {"t_start": _number(str(header.get("t_start", 0)))} if header else {}
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path} has a damaged header: {error}.") from error
+
+
+def _read_row(line: str, titles: list[str], kind: str, ended: bool) -> Row:
+    cells = next(csv.reader([line]))
+    if len(cells) != len(titles):
+        raise ValueError(f"it has {len(cells)} cells for {len(titles)} columns")
+    texts = dict(zip(titles, cells, strict=True))
+    # The mean comes last, so a line that was cut short may hold 32 for 323.1.
+    blank = kind == MONITOR and not (ended and texts.get("mean", "").strip())
+    return {
+        name: math.nan if name == "mean" and blank else _number(texts[name])
+        for name in COLUMNS[kind]
+        if name in texts
+    }
 
 
 def _number(text: str) -> float:

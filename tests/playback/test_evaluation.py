@@ -7,7 +7,7 @@ from breakout.games.batch import Games, Limits
 from breakout.playback.game import Game
 from breakout.playback.player import pictures
 from breakout.playback.rules import Rules
-from breakout.reports.comparison import confidence_interval
+from breakout.reports.scores import confidence_interval
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
 from breakout.training.plan import game_spec

@@ -1,12 +1,10 @@
 import json
 
-import numpy as np
 import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.reports.groups import read_curve
-from tests.reports.sample_runs import write_group
+from tests.reports.sample_runs import write_group, write_run
 
 
 @pytest.fixture
@@ -43,19 +41,26 @@ def test_a_folder_of_seeds_is_one_named_band_beside_the_published_curves(groups)
     assert len(axes.collections) == 1
 
 
-def test_stable_baselines_numbered_logs_merge_by_time_and_count_steps(tmp_path, groups):
-    (peer := tmp_path / "peer").mkdir()
-    for number, (began, rows) in enumerate([(100, "2,800,10\n6,400,30\n"), (105, "4,1200,15\n")]):
-        header = json.dumps({"t_start": began, "env_id": "BreakoutNoFrameskip-v4"})
-        (peer / f"{number}.monitor.csv").write_text(f"#{header}\nr,l,t\n{rows}")
-    np.testing.assert_allclose(
-        read_curve(peer), [[200, 500, 600], [1 / 6, 1 / 3, 1 / 2], [2, 3, 4]]
-    )
-    row = breakout.compare(peer, groups[0]).rows[0]
-    assert (row["name"], row["final_score"], row["mark"], row["differs_in"]) == (
-        "peer",
-        4,
-        30.5,
-        {},
-    )
-    assert main(["plot", str(peer), str(groups[0]), "--out", str(tmp_path / "a.PNG")]) == 0
+def test_small_scores_keep_their_digits(tmp_path):
+    runs = [
+        write_run(tmp_path / str(score), [score], t_max=t) for t, score in [(5, 0.75), (9, 0.655)]
+    ]
+    table = str(breakout.compare(runs))
+    assert "| 0.750 " in table
+    assert "| 0.655 " in table
+
+
+def test_a_run_is_not_its_own_mark(tmp_path):
+    run = write_run(tmp_path / "a", [-58.5] * 3, game="CliffWalking-v1")
+    table = breakout.compare(run)
+    assert (table.rows[0]["mark"], table.rows[0]["seeds_reaching"]) == (None, 0)
+    assert "reached" not in str(table)
+    assert "--score" in table.notes[-1]
+    assert breakout.compare(run, score=-60).rows[0]["steps_to_mark"] == 3000
+
+
+def test_a_name_stays_text_in_the_table(tmp_path):
+    run = write_run(tmp_path / "a", [1], name="_a|b*\n<c> t_max")
+    titles, _, row = str(breakout.compare(run)).splitlines()[:3]
+    assert row.startswith(r"| \_a\|b\* \<c> t_max |")
+    assert row.count(" | ") == titles.count(" | ")

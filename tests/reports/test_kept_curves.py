@@ -18,13 +18,13 @@ def test_a_kept_curve_is_small_and_keeps_its_lowest_point(run):
     np.testing.assert_array_equal(first, second)
     assert len(first.steps) <= curves.POINTS + 3
     assert (first.steps[first.scores.argmin()], first.scores.min()) == (13_330, 0)
-    assert [column[-1] for column in first] == [50_000, 500, 5]
+    assert [column[-1] for column in first[:3]] == [50_000, 500, 5]
 
 
 def test_a_run_that_went_on_from_another_adds_its_steps_and_minutes(run):
     whole = curves.extended(curves.thinned(run), curves.thinned(run))
     assert (np.diff(whole.steps) > 0).all()
-    assert [column[-1] for column in whole] == [100_000, 1000, 5]
+    assert [column[-1] for column in whole[:3]] == [100_000, 1000, 5]
 
 
 def test_every_plot_is_drawn_from_the_curves_in_the_docs(tmp_path):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +17,7 @@ REAL_LOG = DATA / "format_2/seeds/seed-0/monitor.csv"
         '\ufeff#{"t_start": 1, "env_id": "x"}\r\nr,l,t\r\n2.5,8,1\r\n3,9,2',
         '"#{""t_start"": 1"," ""env_id"": ""x""}",\n"r","l","t"\n2.5,8,1\n,,\n\n3,9,2\n',
         '#{"t_start": 1, "env_id": "x"}\nr,l,t\n2.5,8,1\n3,9,2\n4,',
+        '# {"t_start": 1, "env_id": "x"} \nr,l,t\n2.5,8,1\n3,9,2\n',
     ],
 )
 def test_a_monitor_file_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -39,3 +42,27 @@ def test_a_damaged_table_is_read_or_refused_cleanly(tmp_path, start, junk):
     except InputError:
         return
     assert rows[-1]["r"] == read_log(REAL_LOG)[1][-1]["r"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"rollout/ep_rew_mean,time/fps\n20.0,1000\n", b"Wall time,Step,Value\n1,2,3\n", b"PK\3\xff\0"],
+)
+def test_another_kind_of_file_is_told_what_a_monitor_file_is(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InputError, match=r"is not a monitor file, which .* each game .* r, l, t"):
+        read_log(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("row", ["1,,3", "1,2", "1,2,3,4", "nan,2,3"])
+def test_a_bad_row_is_refused_by_its_line(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f"r,l,t\n1,2,3\n{row}\n1,2,3\n")
+    with pytest.raises(InputError, match="damaged at line 3"):
+        read_log(tmp_path / "a.csv")
+
+
+def test_a_mean_that_is_blank_or_may_be_cut_short_is_nan(tmp_path):
+    rows = "5,9,1,9,0,\n6,9,2,18,0,323.1\n7,9,3,27,0,32"
+    (tmp_path / "a.csv").write_text(f'#{{"format_version": 2}}\nr,l,t,step,truncated,mean\n{rows}')
+    means = [row["mean"] for row in read_log(tmp_path / "a.csv")[1]]
+    assert means == pytest.approx([math.nan, 323.1, math.nan], nan_ok=True)

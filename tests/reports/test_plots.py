@@ -3,7 +3,7 @@ from PIL import Image
 
 from breakout import plot
 from breakout.cli import main
-from breakout.reports.groups import read_curve
+from breakout.reports.curves import read_curve
 from tests.helpers import DATA, summary
 from tests.reports.sample_runs import write_run
 
@@ -27,3 +27,20 @@ def test_plotting_a_real_run(tmp_path):
     assert main(["plot", str(run), "--x", "time", "--out", str(tmp_path / "a.png")]) == 0
     assert Image.open(tmp_path / "a.png").width > 600
     assert read_curve(run).scores[-1] == pytest.approx(summary(run)["mean_score_100"])
+
+
+def test_a_name_stays_text_in_the_legend(tmp_path):
+    names = ["_base", r"$\oops$"]
+    runs = [write_run(tmp_path / str(i), [1, 2], name=name) for i, name in enumerate(names)]
+    (axes,) = plot(runs, out=tmp_path / "a.png").axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()][:2] == names
+
+
+def test_only_a_file_that_the_user_names_is_replaced(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_run(tmp_path / "run", [1, 2])
+    (old := tmp_path / "curves.png").write_text("mine")
+    assert main(["plot", "run"]) == 0
+    assert (old.read_text(), capsys.readouterr().out) == ("mine", "Wrote curves-2.png\n")
+    assert main(["plot", "run", "--out", "curves.png"]) == 0
+    assert old.read_bytes() == (tmp_path / "curves-2.png").read_bytes()
