@@ -209,7 +209,7 @@ def plot(
     published: bool = False,
     frame_skip: int | None = None,
 ) -> "Figure":
-    """Draw the learning curves of runs, `seeds` folders and Stable-Baselines3's logs.
+    """Draw the learning curves of runs, any folders of them, and Stable-Baselines3's logs.
 
     `x` is "steps" or "time". `published` adds other systems' curves on Breakout.
     `frame_skip` units of another tool's logged length make one step.
@@ -227,17 +227,25 @@ def plot(
 def compare(
     *paths: PathLike | Iterable[PathLike],
     score: float | None = None,
+    out: PathLike | None = None,
     frame_skip: int | None = None,
 ) -> Comparison:
     """A table with a row for each group of runs that `plot` would draw.
 
     `score` is the mark for the steps and minutes. It defaults to the game's usual one.
+    `out` is a `.csv`, `.tex` or `.md` file for the table. `frame_skip` is as for `plot`.
     """
+    from breakout.reports.tables import save_table
+
+    target = None if out is None else output_path(out, (".csv", ".tex", ".md"))
     mark = None if score is None else Number(-math.inf).parse("score", score)
     skip = None if frame_skip is None else Count(1).parse("frame_skip", frame_skip)
     if not (groups := read_groups(paths, skip)):
         raise InputError("Name at least one run to compare.")
-    return compare_groups(groups, mark)
+    table = compare_groups(groups, mark)
+    if target:
+        save_table(table.rows, table.notes, target)
+    return table
 
 
 def _launcher(callback: Callback | None, verbose: bool, watch: bool) -> runs.Launch[TrainingResult]:

@@ -177,7 +177,7 @@ def convert(file: str, like: str | None, out: str, anti_aliasing: bool | None, f
 @click.option("--published", is_flag=True, help="Add other systems' curves on Breakout.")
 @click.option("--frame-skip", metavar="N", help="N of another tool's logged length make a step.")
 def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
-    """Plot learning curves: of runs, folders of seeds, or Stable-Baselines3's logs."""
+    """Plot learning curves: of runs, any folders of them, or Stable-Baselines3's logs."""
     if out is None:  # Only a file that the user names is ever replaced.
         out, number = "curves.png", 1
         while os.path.lexists(out):
@@ -193,6 +193,7 @@ def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
 @cli.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--score", metavar="X", help="Count steps and minutes to this. Default: by the game.")
+@click.option("--out", metavar="FILE.csv", help="Write the table here too. Or .tex, .md.")
 @click.option("--frame-skip", metavar="N", help="N of another tool's logged length make a step.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def compare(paths: tuple[str, ...], as_json: bool, **arguments: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+import scipy
 
 from breakout.reports.curves import Curve
 from breakout.reports.groups import Group
@@ -15,6 +16,13 @@ from breakout.reports.scores import confidence_interval
 from breakout.reports.tables import as_markdown
 
 HUMAN_SCORE = 30.5  # On Breakout.
+SEEDS_FOR_INTERVAL = 3  # With two, Student's interval is 13 times as wide as their difference.
+SEEDS_FOR_BOOTSTRAP = 5
+_SOURCES = {
+    "evaluation": "Final scores are each run's last evaluation. The mark is for training games.",
+    "training": "Final scores are the mean of each run's last 100 training games, "
+    "since not every run has an evaluation.",
+}
 
 
 @dataclass(frozen=True)
@@ -31,14 +39,15 @@ class Comparison:
 
 
 def compare_groups(groups: list[Group], score: float | None) -> Comparison:
-    rows, notes = [], []
+    runs = [run for group in groups for run in group.runs]
+    scored_by = "evaluation" if all(run.evaluation for run in runs) else "training"
+    rows, notes = [], [_SOURCES[scored_by]]
     for group, label in zip(groups, label_groups(groups), strict=True):
         curves = [run.curve for run in group.runs]
         mark = usual_mark(group.settings.get("game")) if score is None else score
         row = {"name": label, "differs_in": differing(group, groups), "seeds": len(curves)}
-        finals = [float(curve.scores[-1]) for curve in curves]
-        rows.append(row | _score_columns(finals) | _speed_columns(curves, mark))
-        notes += [f"{label}: {note}" for note in group.notes + _cautions(group)]
+        rows.append(row | _score_columns(group, scored_by) | _speed_columns(curves, mark))
+        notes += [f"{label}: {note}" for note in group.notes + _cautions(group, scored_by)]
     if any(row["mark"] is None for row in rows):
         notes.append("A game with no usual mark has no steps to it. Set one with --score.")
     return Comparison(rows, notes)
@@ -52,12 +61,33 @@ def usual_mark(game: str | None) -> float | None:
     return spec.reward_threshold if spec else None
 
 
-def _score_columns(scores: list[float]) -> dict[str, Any]:
+def _score_columns(group: Group, scored_by: str) -> dict[str, Any]:
+    scores = training_scores = [float(run.curve.scores[-1]) for run in group.runs]
+    if scored_by == "evaluation":
+        scores = [run.evaluation["mean"] for run in group.runs if run.evaluation]
+    many = len(scores) >= SEEDS_FOR_BOOTSTRAP
     return {
+        "scored_by": scored_by,
         "final_scores": scores,
         "final_score": statistics.fmean(scores) if scores else None,
-        "interval": confidence_interval(scores),
+        "interval": confidence_interval(scores) if len(scores) >= SEEDS_FOR_INTERVAL else None,
+        "interquartile_mean": float(_interquartile_mean(scores)) if many else None,
+        "bootstrap_interval": _bootstrap_interval(scores) if many else None,
+        "training_scores": training_scores,
     }
+
+
+def _interquartile_mean(scores: Any, axis: int = 0) -> Any:
+    """The mean of the middle half, which one failed seed hardly moves (Agarwal et al., 2021)."""
+    return scipy.stats.trim_mean(scores, 0.25, axis)
+
+
+def _bootstrap_interval(scores: list[float]) -> tuple[float, float]:
+    """Seeded and sorted, so that the same scores always give the same 95% interval."""
+    result = scipy.stats.bootstrap(
+        [sorted(scores)], _interquartile_mean, method="percentile", rng=0
+    )
+    return float(result.confidence_interval.low), float(result.confidence_interval.high)
 
 
 def _speed_columns(curves: list[Curve], mark: float | None) -> dict[str, Any]:
@@ -89,10 +119,13 @@ def _median(values: list[float]) -> float | None:
     return median if median < math.inf else None
 
 
-def _cautions(group: Group) -> list[str]:
+def _cautions(group: Group, scored_by: str) -> list[str]:
     notes, ends = [], [run.curve.steps[-1] for run in group.runs]
-    if len(ends) < 2:
+    if len(ends) < SEEDS_FOR_INTERVAL:
         notes.append("too few seeds for an interval. Train with --seeds 0,1,2.")
     if ends and min(ends) < 0.9 * max(ends):
         notes.append(f"its {len(ends)} seeds have not all come equally far.")
+    for run, end in zip(group.runs, ends, strict=True):
+        if scored_by == "evaluation" and run.evaluation and run.evaluation["step"] < 0.9 * end:
+            notes.append(f"{run.path.name} has trained on since its last evaluation.")
     return notes

@@ -1,6 +1,7 @@
 """Groups the runs that are seeds of one setting, and only those."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from breakout.errors import InputError
 from breakout.reports.curves import monitor_files
+from breakout.reports.folders import find_runs, is_in_sweep
 from breakout.reports.runs import Run, read_run
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
@@ -42,16 +44,21 @@ class Group:
 def read_groups(
     given: Iterable[PathLike | Iterable[PathLike]], frame_skip: int | None = None
 ) -> list[Group]:
+    """The groups, in the order of the paths. Those under one path are in order of their values."""
     named = [p for each in given for p in ([each] if isinstance(each, str | os.PathLike) else each)]
     groups: list[Group] = []
-    for path in {path.resolve(): path for path in map(local_path, named)}.values():
-        if holds_seeds(path):
-            groups.append(_read_seeds_folder(path, frame_skip))
-        elif monitor_files(path):
-            _pool(read_run(path, frame_skip), groups)
-        else:
-            missing = "it holds no monitor.csv" if path.exists() else "No such file or folder"
-            raise InputError(f"Cannot read {path}: {missing}. Give a run or a folder of seeds.")
+    seen = set()
+    for root in map(local_path, named):
+        start = len(groups)
+        for path in find_runs(root):
+            if path.resolve() in seen:
+                continue
+            seen.add(path.resolve())
+            if holds_seeds(path):
+                groups.append(_read_seeds_folder(path, frame_skip))
+            else:
+                _pool(read_run(path, frame_skip), groups)
+        groups[start:] = _in_order(groups[start:])
     if groups and not any(group.runs for group in groups):
         raise InputError("Too few games have ended in these runs, so they have no curve yet.")
     return groups
@@ -92,6 +99,26 @@ def _is_fully_known(run: Run) -> bool:
     own_game = str(run.settings.get("game")).startswith("<")
     own_parts = own_game or run.settings.get("network") or run.settings.get("init_from")
     return run.has_config and bool(run.fingerprint or not own_parts)
+
+
+def _in_order(groups: list[Group]) -> list[Group]:
+    """Sweeps stay as they are. The others are sorted by their settings, and then their folders."""
+    keys = dict.fromkeys(key for group in groups for key in group.settings if key != "name")
+
+    def values(group: Group) -> list[Any]:
+        return [_natural(value) for value in (*map(group.settings.get, keys), group.path)]
+
+    return sorted(groups, key=lambda group: [] if is_in_sweep(group.path) else values(group))
+
+
+def _natural(value: Any) -> tuple[Any, ...]:
+    """A key that puts no value first, 1e-05 before 0.001, and net2 before net10."""
+    if value is None:
+        return ()
+    if isinstance(value, int | float):
+        return 0, value
+    parts = re.split(r"(\d+(?:\.\d+)?)", str(value))  # Every second part is a number.
+    return 1, [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _essential(settings: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from breakout.reports.groups import Group
 
 _HOLD_PATHS = ("init_from", "network", "loss", "returns")
+_MOST_SETTINGS = 4  # A label with more would not fit a legend.
 
 
 def label_groups(groups: list[Group]) -> list[str]:
@@ -13,7 +14,8 @@ def label_groups(groups: list[Group]) -> list[str]:
     labels = []
     for group in groups:
         peers = [other for other in groups if _title(other) == _title(group)]
-        labels.append(", ".join([_title(group), *spell_out(differing(group, peers))]))
+        words = spell_out(differing(group, peers))
+        labels.append(", ".join([_title(group), *(words if len(words) <= _MOST_SETTINGS else [])]))
     unique = []
     for group, label in zip(groups, labels, strict=True):
         twins = [other.path for other, same in zip(groups, labels, strict=True) if same == label]

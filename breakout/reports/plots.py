@@ -7,16 +7,19 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from breakout.errors import InputError
-from breakout.reports.comparison import HUMAN_SCORE
+from breakout.reports.comparison import usual_mark
 from breakout.reports.curves import Curve
+from breakout.reports.events import WINDOW
 from breakout.reports.groups import Group
 from breakout.reports.labels import label_groups
 from breakout.storage.files import replacing
 
-BREAKOUT_MARKS = {"human": HUMAN_SCORE, "random": 1.7}
+RANDOM_SCORE = 1.7  # On Breakout.
 PUBLISHED = Path(__file__).with_name("published_curves.csv")
+_MINUTES_IN = {"seconds": 1 / 60, "minutes": 1, "hours": 60}
 _UNNAMED = "_nolegend_"
 
 
@@ -50,32 +53,54 @@ def draw_curves(
         raise InputError("The published curves have steps and no times. Leave out --x time.")
     figure = _Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    for label, curves in lines.items():
-        if curves:
-            _draw_group(axes, curves, label, x)
+    curves = [curve for seeds in lines.values() for curve in seeds]
+    unit = "steps" if x == "steps" else _time_unit(curves)
+    for label, seeds in lines.items():
+        if seeds:
+            _draw_group(axes, seeds, label, unit)
         else:
             axes.plot([], [], label=f"{label} (no game yet)")
-    if games == ["breakout"]:
-        if published:
-            ends = [curve.steps[-1] for curves in lines.values() for curve in curves]
-            names = published if isinstance(published, list) else []
-            _draw_published(axes, max(ends, default=np.inf), names)
-        for name, score in BREAKOUT_MARKS.items():
-            style = "--" if name == "human" else ":"
-            axes.axhline(score, color="grey", lw=1, ls=style, label=f"{name} ({score})")
+    if published and games == ["breakout"]:
+        end = max((curve.steps[-1] for curve in curves), default=np.inf)
+        _draw_published(axes, end, published if isinstance(published, list) else [])
     elif published:
         warnings.warn("The published curves are for Breakout, so they are left out.", stacklevel=4)
-    axes.set_xlabel("steps (millions)" if x == "steps" else "minutes of training")
-    axes.set_ylabel("mean score of the last 100 games")
+    if len(games) == 1:
+        _draw_marks(axes, games[0])
+    axes.set_title(", ".join(games), parse_math=False)
+    axes.set_xlabel("steps" if x == "steps" else f"{unit} of training")
+    axes.set_ylabel(f"mean score of the last {WINDOW} training games")
+    if x == "steps":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # 500, 20k or 1.5M.
     axes.set_xlim(left=0)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
+    _draw_legend(axes)
+    return figure
+
+
+def _time_unit(curves: list[Curve]) -> str:
+    minutes = max(curve.minutes[-1] for curve in curves)
+    return "seconds" if minutes < 3 else "minutes" if minutes < 180 else "hours"
+
+
+def _draw_marks(axes: Axes, game: str) -> None:
+    if (mark := usual_mark(game)) is not None:
+        name = "human" if game == "breakout" else "solved"
+        axes.axhline(mark, color="grey", lw=1, ls="--", label=f"{name} ({mark:g})")
+    if game == "breakout":
+        axes.axhline(RANDOM_SCORE, color="grey", lw=1, ls=":", label=f"random ({RANDOM_SCORE})")
+
+
+def _draw_legend(axes: Axes) -> None:
     # Left to itself, Matplotlib hides a label that begins with _, and reads $ as mathematics.
     named = [line for line in axes.lines if line.get_label() != _UNNAMED]
-    legend = axes.legend(handles=named, frameon=False, loc="best", fontsize="small")
+    band = "line: mean of seeds; band: lowest to highest" if axes.collections else None
+    legend = axes.legend(
+        handles=named, title=band, edgecolor="none", fontsize="small", title_fontsize="small"
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    return figure
 
 
 def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:
@@ -85,7 +110,7 @@ def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:
         run = table[table["run"] == name]
         run = run[: max(2, (run["steps"] <= 1.01 * steps).sum())]
         label = f"{name} (published)"
-        axes.plot(run["steps"] / 1e6, run["mean_score_100"], lw=1.2, ls="-.", label=label)
+        axes.plot(run["steps"], run["mean_score_100"], lw=1.2, ls="-.", label=label)
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -93,9 +118,9 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(partial, format=path.suffix.lower()[1:], dpi=110)
 
 
-def _draw_group(axes: Axes, curves: list[Curve], label: str, x: str) -> None:
+def _draw_group(axes: Axes, curves: list[Curve], label: str, unit: str) -> None:
     """The mean of the seeds, and a band from the lowest to the highest, as far as all reach."""
-    xs = [curve.steps / 1e6 if x == "steps" else curve.minutes for curve in curves]
+    xs = [curve.steps if unit == "steps" else curve.minutes / _MINUTES_IN[unit] for curve in curves]
     end = min(values[-1] for values in xs)
     grid = np.linspace(min(end, max(values[0] for values in xs)), end, 400)
     ys = np.array([np.interp(grid, at, c.scores) for at, c in zip(xs, curves, strict=True)])

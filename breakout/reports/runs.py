@@ -8,7 +8,7 @@ from typing import Any
 from breakout.errors import InputError
 from breakout.reports.curves import Curve, game_of, monitor_files, read_curve
 from breakout.storage.config_file import read_config
-from breakout.storage.csv_files import MONITOR, read_log
+from breakout.storage.csv_files import EVALUATIONS, MONITOR, Row, read_log
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Run:
     curve: Curve
     has_config: bool = False  # A bare log tells only its game.
     fingerprint: str | None = None  # Of the user's own functions and the starting model.
+    evaluation: Row | None = None  # The last, which in a finished run is of the final weights.
 
 
 def read_run(path: Path, frame_skip: int | None) -> Run:
@@ -26,8 +27,10 @@ def read_run(path: Path, frame_skip: int | None) -> Run:
     header, config = read_log(file)[0], file.with_name("config.toml")
     is_ours = file.name == MONITOR and ("format_version" in header or not header)
     if not (is_ours and config.exists()):
-        return Run(path, {"game": game_of(header)}, curve)
-    return Run(file.parent, read_config(config), curve, True, _fingerprint(file.parent))
+        return Run(path.resolve(), {"game": game_of(header)}, curve)
+    evaluations = read_log(path / EVALUATIONS)[1] if (path / EVALUATIONS).exists() else []
+    last = evaluations[-1] if evaluations else None
+    return Run(path.resolve(), read_config(config), curve, True, _fingerprint(path), last)
 
 
 def _fingerprint(folder: Path) -> str | None:

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -28,15 +29,17 @@ def test_the_table_has_the_right_figures(groups, capsys):
     )
     assert three["steps_per_second"] == pytest.approx(1000 / 6)
     assert (one["interval"], one["steps_to_mark"]) == (None, None)
-    assert [note.split(".")[0] for note in table["notes"]] == ["odd: too few seeds for an interval"]
+    assert [note.split(".")[0] for note in table["notes"][1:]] == [
+        "odd: too few seeds for an interval"
+    ]
     assert "| 150.5 " in str(breakout.compare(groups))
 
 
 def test_a_folder_of_seeds_is_one_named_band_beside_the_published_curves(groups):
     (axes,) = breakout.plot(groups, published=True).axes
     lines = {line.get_label(): line.get_xydata() for line in axes.lines}
-    assert lines["A3C, 3 seeds"][-1].tolist() == [0.2, 150.5]
-    assert lines["textbook_2017 (published)"].tolist() == [[0.1, 1.2], [0.2, 1.4]]
+    assert lines["A3C, 3 seeds"][-1].tolist() == [200e3, 150.5]
+    assert lines["textbook_2017 (published)"].tolist() == [[100e3, 1.2], [200e3, 1.4]]
     assert "odd" in lines
     assert len(axes.collections) == 1
 
@@ -64,3 +67,67 @@ def test_a_name_stays_text_in_the_table(tmp_path):
     titles, _, row = str(breakout.compare(run)).splitlines()[:3]
     assert row.startswith(r"| \_a\|b\* \<c> t_max |")
     assert row.count(" | ") == titles.count(" | ")
+
+
+def evaluate(run, *points):
+    rows = "".join(f"{step},{mean},0,0,10,0\n" for step, mean in points)
+    (run / "evaluations.csv").write_text(f"step,mean,median,max,episodes,truncated\n{rows}")
+
+
+def test_evaluation_scores_are_used_only_when_every_run_has_them(tmp_path):
+    first, second = (write_run(tmp_path / str(t), [t] * 4, t_max=t) for t in (5, 9))
+    evaluate(first, (2000, 90), (4000, 50))
+    evaluate(second)
+    table = breakout.compare(first, second)
+    assert [(row["scored_by"], row["final_score"]) for row in table.rows] == [
+        ("training", 5),
+        ("training", 9),
+    ]
+    assert "final score (training)" in str(table)
+    evaluate(second, (2000, 70))
+    table = breakout.compare(first, second)
+    assert [(row["final_score"], row["training_scores"]) for row in table.rows] == [
+        (50, [5]),
+        (70, [9]),
+    ]
+    assert "final score (evaluation)" in str(table)
+    assert [note for note in table.notes if "trained on" in note] == [
+        "breakout fast, t_max=9: 9 has trained on since its last evaluation."
+    ]
+
+
+def write_seeds(folder, scores):
+    return [write_run(folder / str(i), [score], seed=i) for i, score in enumerate(scores)]
+
+
+def test_two_seeds_give_their_scores_and_no_interval(tmp_path):
+    table = breakout.compare(write_seeds(tmp_path, [140.8, 205.7]))
+    assert table.rows[0]["interval"] is None
+    assert "| 140.8, 205.7 " in str(table)
+
+
+def test_five_seeds_give_the_interquartile_mean_and_a_repeatable_interval(tmp_path):
+    runs = write_seeds(tmp_path, [0, 10, 20, 60, 500])
+    assert breakout.compare(runs[:4]).rows[0]["interquartile_mean"] is None
+    (row,) = breakout.compare(runs).rows
+    assert (row["final_score"], row["interquartile_mean"]) == (118, 30)
+    # The 2.5% and 97.5% points over all 5 ** 5 ways to draw the seeds again.
+    assert row["bootstrap_interval"] == pytest.approx((10 / 3, 1060 / 3))
+    runs = write_seeds(tmp_path / "many", [i**1.5 for i in range(12)])
+    forward, backward = (breakout.compare(each).rows[0] for each in (runs, runs[::-1]))
+    assert forward["bootstrap_interval"] == backward["bootstrap_interval"]
+
+
+def test_the_table_is_written_as_csv_latex_and_markdown(tmp_path, capsys):
+    group = str(write_group(tmp_path / "a", [1, 2, 0], name="=5% a_b|[c]"))
+    for name in ("t.csv", "t.tex", "t.md"):
+        capsys.readouterr()
+        assert main(["compare", group, "--out", str(tmp_path / name)]) == 0
+    assert (tmp_path / "t.md").read_text() == capsys.readouterr().out
+    (row,) = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+    assert (row["name"], row["final_score"]) == ("'=5% a_b|[c]", "150.5")
+    assert float(row["interval_high"]) == pytest.approx(524.36, abs=0.01)
+    latex = (tmp_path / "t.tex").read_text()
+    assert latex.startswith(r"\begin{tabular}")
+    assert r"=5\% a\_b\textbar{}{[}c] " in latex
+    assert "& -223.4 to 524.4 " in latex

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from breakout import compare
+from breakout import InputError, compare, plot
 from tests.reports.sample_runs import write_group, write_run
 
 
@@ -75,3 +75,44 @@ def test_the_seeds_of_a_folder_need_only_their_logs(tmp_path):
     table = compare(folder)
     assert column(table, "final_scores") == [[150.5, 301]]
     assert "seed-2 has not begun" in str(table)
+
+
+def test_a_sweep_comes_in_the_order_of_its_values(tmp_path):
+    rates = [0.001, 1e-05, 0.01]
+    names = [f"learning_rate={rate}" for rate in rates]
+    for name, rate in zip(names, rates, strict=True):
+        write_group(tmp_path / "sweep" / name, [1, 2], learning_rate=rate)
+    sweep = {"format_version": 4, "setting": "learning_rate", "groups": [*names, "not begun"]}
+    (tmp_path / "sweep/sweep.json").write_text(json.dumps(sweep))
+    for folder in (tmp_path / "sweep", tmp_path):
+        assert column(compare(folder), "name") == [f"breakout fast, {name}" for name in names]
+    lines = plot(tmp_path / "sweep").axes[0].get_legend().get_texts()
+    assert lines[1].get_text() == "breakout fast, learning_rate=1e-05, 2 seeds"
+    (tmp_path / "sweep/sweep.json").write_text("{}")
+    with pytest.raises(InputError, match=r"sweep\.json is damaged"):
+        compare(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("key", "values"), [("learning_rate", [1e-05, 0.001, 0.01]), ("network", ["n2", "n10", "o"])]
+)
+def test_runs_at_any_depth_come_in_the_natural_order_of_their_values(tmp_path, key, values):
+    write_group(tmp_path / "a", [1, 2], **{key: values[2]})
+    write_run(tmp_path / "b/deep/down", [1], **{key: values[1]})
+    last = write_run(tmp_path / "c", [1], **{key: values[0]})
+    table = compare(tmp_path, last / "monitor.csv")
+    assert column(table, "differs_in") == [{key: value} for value in values]
+    assert column(table, "seeds") == [1, 1, 2]
+    assert column(compare(tmp_path / "a", last), "seeds") == [2, 1]
+
+
+def test_a_folder_with_no_run_is_refused(tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match=r"no monitor\.csv in .* at any depth"):
+        compare(tmp_path)
+
+
+def test_runs_that_differ_in_many_settings_are_called_by_their_folders(tmp_path):
+    for n in (1, 2):
+        write_run(tmp_path / f"try{n}", [1], t_max=n, threads=n, steps=n, discount=n, sticky=n)
+    assert column(compare(tmp_path), "name") == ["breakout fast (try1)", "breakout fast (try2)"]

@@ -44,3 +44,22 @@ def test_only_a_file_that_the_user_names_is_replaced(tmp_path, monkeypatch, caps
     assert (old.read_text(), capsys.readouterr().out) == ("mine", "Wrote curves-2.png\n")
     assert main(["plot", "run", "--out", "curves.png"]) == 0
     assert old.read_bytes() == (tmp_path / "curves-2.png").read_bytes()
+
+
+def test_a_figure_names_its_game_window_band_and_mark(tmp_path):
+    runs = [write_run(tmp_path / str(i), [9] * 5, game="CartPole-v1", seed=i) for i in range(2)]
+    (axes,) = plot(runs, out=tmp_path / "a.png").axes
+    assert axes.get_title() == "CartPole-v1"
+    assert "last 100 training games" in axes.get_ylabel()
+    assert "band: lowest to highest" in axes.get_legend().get_title().get_text()
+    assert (axes.lines[-1].get_label(), set(axes.lines[-1].get_ydata())) == ("solved (475)", {475})
+    assert "5k" in [label.get_text() for label in axes.get_xticklabels()]
+
+
+@pytest.mark.parametrize(
+    ("games", "unit", "end"), [(5, "seconds", 30), (100, "minutes", 10), (3000, "hours", 5)]
+)
+def test_time_is_in_a_unit_that_fits_the_run(tmp_path, games, unit, end):
+    (axes,) = plot(write_run(tmp_path / "a", [1] * games), x="time").axes
+    assert axes.get_xlabel() == f"{unit} of training"
+    assert axes.lines[0].get_xdata()[-1] == pytest.approx(end)
