@@ -25,7 +25,7 @@ from breakout.settings import Settings
 from breakout.settings.functions import UserFunction, name_of
 from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
 from breakout.settings.settings import check_names
-from breakout.settings.values import Choice, Number, Seeds
+from breakout.settings.values import Choice, Count, Number, Seeds
 from breakout.storage.config_file import read_config
 from breakout.storage.files import PathLike, local_path, output_path
 from breakout.storage.loading import open_model
@@ -203,27 +203,45 @@ def plot(
     out: PathLike | None = None,
     x: str = "steps",
     published: bool = False,
+    frame_skip: int | None = None,
 ) -> "Figure":
-    """Draw the learning curves of runs, `seeds` folders and Stable-Baselines3's logs.
+    """Draw the learning curves of runs, any folders of them, and Stable-Baselines3's logs.
 
     `x` is "steps" or "time". `published` adds other systems' curves on Breakout.
+    `frame_skip` units of another tool's logged length make one step.
     """
     from breakout.reports.plots import draw_groups, save_figure
 
     target = None if out is None else output_path(out, (".png", ".svg", ".pdf"))
-    figure = draw_groups(read_groups(paths), Choice("steps", "time").parse("x", x), published)
+    skip = None if frame_skip is None else Count(1).parse("frame_skip", frame_skip)
+    figure = draw_groups(read_groups(paths, skip), Choice("steps", "time").parse("x", x), published)
     if target:
         save_figure(figure, target)
     return figure
 
 
-def compare(*paths: PathLike | Iterable[PathLike], score: float | None = None) -> Comparison:
+def compare(
+    *paths: PathLike | Iterable[PathLike],
+    score: float | None = None,
+    out: PathLike | None = None,
+    frame_skip: int | None = None,
+) -> Comparison:
     """A table with a row for each group of runs that `plot` would draw.
 
     `score` is the mark for the steps and minutes. It defaults to the game's usual one.
+    `out` is a `.csv`, `.tex` or `.md` file for the table. `frame_skip` is as for `plot`.
     """
+    from breakout.reports.tables import save_table
+
+    target = None if out is None else output_path(out, (".csv", ".tex", ".md"))
     mark = None if score is None else Number(-math.inf).parse("score", score)
-    return compare_groups(read_groups(paths), mark)
+    skip = None if frame_skip is None else Count(1).parse("frame_skip", frame_skip)
+    if not (groups := read_groups(paths, skip)):
+        raise InputError("Name at least one run to compare.")
+    table = compare_groups(groups, mark)
+    if target:
+        save_table(table.rows, table.notes, target)
+    return table
 
 
 def _read_settings(config: PathLike, preset: str | None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from breakout.games.kinds import with_sticky
 from breakout.games.spec import Array, GameSpec
 from breakout.playback.game import Game
 from breakout.playback.rules import Rules
-from breakout.reports.comparison import confidence_interval
+from breakout.reports.scores import confidence_interval
 from breakout.runtime import tf
 from breakout.threads import STALL_SECONDS, Team
 

@@ -8,75 +8,80 @@ from typing import Any
 
 from breakout.errors import InputError, check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MONITOR = "monitor.csv"
 EVALUATIONS = "evaluations.csv"
 COLUMNS = {
-    MONITOR: ("r", "l", "t", "step", "truncated"),
+    MONITOR: ("r", "l", "t", "step", "truncated", "mean"),
     EVALUATIONS: ("step", "mean", "median", "max", "episodes", "truncated"),
 }
 Row = dict[str, float]
 
 
 def read_log(path: Path) -> tuple[dict[str, Any], list[Row]]:
-    """The header and rows, also of a file that a spreadsheet has saved.
+    """The header and rows. Any name but `evaluations.csv` is taken for a monitor file.
 
-    Any name but `evaluations.csv` is a monitor file, which needs only `r`, `l` and `t`.
+    A monitor file needs only `r`, `l` and `t`. Where its `mean` is blank, the row has NaN.
     """
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give a run folder.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Give a CSV file saved as UTF-8.") from error
-    columns = COLUMNS.get(path.name, COLUMNS[MONITOR])
-    needed = columns if path.name == EVALUATIONS else columns[:3]
-    lines = text.split("\n")
-    try:
-        start, delimiter, names = _find_titles(lines, needed)
-        header = _read_header(lines[:start], delimiter)
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path} is damaged, or is no log: {error}.") from error
-    if "format_version" in header:
-        check_format_version(header["format_version"], FORMAT_VERSION, path)
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    kind = EVALUATIONS if path.name == EVALUATIONS else MONITOR
+    needed = COLUMNS[kind] if kind == EVALUATIONS else ("r", "l", "t")
+    start = next((i for i, line in enumerate(lines) if set(needed) <= set(_titles(line))), None)
+    if start is None:
+        what = "a table of evaluations" if kind == EVALUATIONS else "a monitor file"
+        row = "evaluation" if kind == EVALUATIONS else "game"
+        raise InputError(
+            f"{path} is not {what}, which is UTF-8 text with a row for each {row} and the "
+            f"columns {', '.join(needed)}, separated by commas. It begins {lines[0][:40]!r}."
+        )
 
-    rows = []
+    header = _read_header(lines[:start], path)
+    check_format_version(header.get("format_version", 1), FORMAT_VERSION, path)
+    titles, rows = _titles(lines[start]), []
     for number, line in enumerate(lines[start + 1 :], start + 2):
+        ended = number < len(lines)  # A last line with no ending may be half written.
         try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
-            if any(cells[len(names) :]):
-                raise ValueError("it has more cells than there are columns")
-            if any(cells):
-                row = dict(zip(names, cells + [""] * len(names), strict=False))
-                rows.append({n: _number(row[n], delimiter) for n in columns if n in names})
+            if line.strip('", \t'):
+                rows.append(_read_row(line, titles, kind, ended))
         except (ValueError, csv.Error) as error:
-            if number < len(lines):  # A last line with no ending may be half written.
+            if ended:
                 raise InputError(f"{path} is damaged at line {number}: {error}.") from error
     return header, rows
 
 
-def _find_titles(lines: list[str], needed: tuple[str, ...]) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(lines[:20]):
-        for delimiter in ",;\t":
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
-            if set(needed) <= set(names):
-                return index, delimiter, names
-    raise ValueError(f"no line names the columns {', '.join(needed)}")
+def _titles(line: str) -> list[str]:
+    return [title.strip('" ').lower() for title in line.split(",")]
 
 
-def _read_header(lines: list[str], delimiter: str) -> dict[str, Any]:
-    for line in lines:
-        if line.startswith(("#{", '"#{')):
-            if line.startswith('"'):  # A spreadsheet has cut it into cells at its commas.
-                line = ",".join(next(csv.reader([line], delimiter=delimiter)))
-            header: dict[str, Any] = json.loads(line[1:].rstrip(",;\t "))
-            return header | {"t_start": _number(str(header.get("t_start", 0)), ",")}
-    return {}
+def _read_header(lines: list[str], path: Path) -> dict[str, Any]:
+    line = next((line for line in lines if line.lstrip('"# ').startswith("{")), "{}")
+    try:
+        if line.startswith('"'):  # A spreadsheet has cut it into quoted cells at its commas.
+            line = ",".join(next(csv.reader([line])))
+        header: dict[str, Any] = json.loads(line.strip("#, "))
+        return header | {"t_start": _number(str(header.get("t_start", 0)))} if header else {}
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path} has a damaged header: {error}.") from error
 
 
-def _number(text: str, delimiter: str) -> float:
-    # Spreadsheets use semicolons where the comma is the decimal mark.
-    number = float(text.replace(",", ".") if delimiter == ";" else text)
-    if not math.isfinite(number):
+def _read_row(line: str, titles: list[str], kind: str, ended: bool) -> Row:
+    cells = next(csv.reader([line]))
+    if len(cells) != len(titles):
+        raise ValueError(f"it has {len(cells)} cells for {len(titles)} columns")
+    texts = dict(zip(titles, cells, strict=True))
+    # The mean comes last, so a line that was cut short may hold 32 for 323.1.
+    blank = kind == MONITOR and not (ended and texts.get("mean", "").strip())
+    return {
+        name: math.nan if name == "mean" and blank else _number(texts[name])
+        for name in COLUMNS[kind]
+        if name in texts
+    }
+
+
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
         raise ValueError(f"{text} is not finite")
     return number

@@ -1,24 +1,11 @@
+import csv
 import json
 
-import numpy as np
 import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.reports.groups import read_curve
-from breakout.storage.csv_files import read_log
-from breakout.storage.seeds_folder import write_seeds
-
-
-def write_group(folder, slopes, **settings):
-    """Each seed plays 200 games of 1,000 steps and 6 seconds, and game i scores slope * i."""
-    folder.mkdir()
-    write_seeds(folder, list(range(len(slopes))), breakout.Settings(**settings))
-    for seed, slope in enumerate(slopes):
-        (folder / f"seed-{seed}").mkdir()
-        rows = "".join(f"{slope * i},1000,{6 * i},{1000 * i},0\n" for i in range(1, 201))
-        (folder / f"seed-{seed}/monitor.csv").write_text(f"#{{}}\nr,l,t,step,truncated\n{rows}")
-    return folder
+from tests.reports.sample_runs import write_group, write_run
 
 
 @pytest.fixture
@@ -42,47 +29,105 @@ def test_the_table_has_the_right_figures(groups, capsys):
     )
     assert three["steps_per_second"] == pytest.approx(1000 / 6)
     assert (one["interval"], one["steps_to_mark"]) == (None, None)
-    assert [note.split(".")[0] for note in table["notes"]] == ["odd: too few seeds for an interval"]
+    assert [note.split(".")[0] for note in table["notes"][1:]] == [
+        "odd: too few seeds for an interval"
+    ]
     assert "| 150.5 " in str(breakout.compare(groups))
 
 
 def test_a_folder_of_seeds_is_one_named_band_beside_the_published_curves(groups):
     (axes,) = breakout.plot(groups, published=True).axes
     lines = {line.get_label(): line.get_xydata() for line in axes.lines}
-    assert lines["A3C, 3 seeds"][-1].tolist() == [0.2, 150.5]
-    assert lines["textbook_2017 (published)"].tolist() == [[0.1, 1.2], [0.2, 1.4]]
+    assert lines["A3C, 3 seeds"][-1].tolist() == [200e3, 150.5]
+    assert lines["textbook_2017 (published)"].tolist() == [[100e3, 1.2], [200e3, 1.4]]
     assert "odd" in lines
     assert len(axes.collections) == 1
 
 
-def test_stable_baselines_numbered_logs_merge_by_time_and_count_steps(tmp_path, groups):
-    (peer := tmp_path / "peer").mkdir()
-    for number, (began, rows) in enumerate([(100, "2,800,10\n6,400,30\n"), (105, "4,1200,15\n")]):
-        header = json.dumps({"t_start": began, "env_id": "BreakoutNoFrameskip-v4"})
-        (peer / f"{number}.monitor.csv").write_text(f"#{header}\nr,l,t\n{rows}")
-    np.testing.assert_allclose(
-        read_curve(peer), [[200, 500, 600], [1 / 6, 1 / 3, 1 / 2], [2, 3, 4]]
-    )
-    row = breakout.compare(peer, groups[0]).rows[0]
-    assert (row["name"], row["final_score"], row["mark"], row["differs_in"]) == (
-        "peer",
-        4,
-        30.5,
-        {},
-    )
-    assert main(["plot", str(peer), str(groups[0]), "--out", str(tmp_path / "a.PNG")]) == 0
+def test_small_scores_keep_their_digits(tmp_path):
+    runs = [
+        write_run(tmp_path / str(score), [score], t_max=t) for t, score in [(5, 0.75), (9, 0.655)]
+    ]
+    table = str(breakout.compare(runs))
+    assert "| 0.750 " in table
+    assert "| 0.655 " in table
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        '\ufeff#{"t_start": 1, "env_id": "x"}\r\nr,l,t\r\n2.5,8,1\r\n3,9,2',
-        '"#{""t_start"": 1"," ""env_id"": ""x""}",\nr,l,t\n2.5,8,1\n,,\n3,9,2\n',
-        '"#{""t_start"": 1";" ""env_id"": ""x""}";\nR;L;T\n2,5;8;1\n3;9;2\n',
-        '#{"t_start": 1, "env_id": "x"}\nr,l,t\n2.5,8,1\n3,9,2\n4,',
-    ],
-)
-def test_a_monitor_file_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "a.csv").write_bytes(text.encode())
-    rows = [{"r": 2.5, "l": 8, "t": 1}, {"r": 3, "l": 9, "t": 2}]
-    assert read_log(tmp_path / "a.csv") == ({"t_start": 1, "env_id": "x"}, rows)
+def test_a_run_is_not_its_own_mark(tmp_path):
+    run = write_run(tmp_path / "a", [-58.5] * 3, game="CliffWalking-v1")
+    table = breakout.compare(run)
+    assert (table.rows[0]["mark"], table.rows[0]["seeds_reaching"]) == (None, 0)
+    assert "reached" not in str(table)
+    assert "--score" in table.notes[-1]
+    assert breakout.compare(run, score=-60).rows[0]["steps_to_mark"] == 3000
+
+
+def test_a_name_stays_text_in_the_table(tmp_path):
+    run = write_run(tmp_path / "a", [1], name="_a|b*\n<c> t_max")
+    titles, _, row = str(breakout.compare(run)).splitlines()[:3]
+    assert row.startswith(r"| \_a\|b\* \<c> t_max |")
+    assert row.count(" | ") == titles.count(" | ")
+
+
+def evaluate(run, *points):
+    rows = "".join(f"{step},{mean},0,0,10,0\n" for step, mean in points)
+    (run / "evaluations.csv").write_text(f"step,mean,median,max,episodes,truncated\n{rows}")
+
+
+def test_evaluation_scores_are_used_only_when_every_run_has_them(tmp_path):
+    first, second = (write_run(tmp_path / str(t), [t] * 4, t_max=t) for t in (5, 9))
+    evaluate(first, (2000, 90), (4000, 50))
+    evaluate(second)
+    table = breakout.compare(first, second)
+    assert [(row["scored_by"], row["final_score"]) for row in table.rows] == [
+        ("training", 5),
+        ("training", 9),
+    ]
+    assert "final score (training)" in str(table)
+    evaluate(second, (2000, 70))
+    table = breakout.compare(first, second)
+    assert [(row["final_score"], row["training_scores"]) for row in table.rows] == [
+        (50, [5]),
+        (70, [9]),
+    ]
+    assert "final score (evaluation)" in str(table)
+    assert [note for note in table.notes if "trained on" in note] == [
+        "breakout fast, t_max=9: 9 has trained on since its last evaluation."
+    ]
+
+
+def write_seeds(folder, scores):
+    return [write_run(folder / str(i), [score], seed=i) for i, score in enumerate(scores)]
+
+
+def test_two_seeds_give_their_scores_and_no_interval(tmp_path):
+    table = breakout.compare(write_seeds(tmp_path, [140.8, 205.7]))
+    assert table.rows[0]["interval"] is None
+    assert "| 140.8, 205.7 " in str(table)
+
+
+def test_five_seeds_give_the_interquartile_mean_and_a_repeatable_interval(tmp_path):
+    runs = write_seeds(tmp_path, [0, 10, 20, 60, 500])
+    assert breakout.compare(runs[:4]).rows[0]["interquartile_mean"] is None
+    (row,) = breakout.compare(runs).rows
+    assert (row["final_score"], row["interquartile_mean"]) == (118, 30)
+    # The 2.5% and 97.5% points over all 5 ** 5 ways to draw the seeds again.
+    assert row["bootstrap_interval"] == pytest.approx((10 / 3, 1060 / 3))
+    runs = write_seeds(tmp_path / "many", [i**1.5 for i in range(12)])
+    forward, backward = (breakout.compare(each).rows[0] for each in (runs, runs[::-1]))
+    assert forward["bootstrap_interval"] == backward["bootstrap_interval"]
+
+
+def test_the_table_is_written_as_csv_latex_and_markdown(tmp_path, capsys):
+    group = str(write_group(tmp_path / "a", [1, 2, 0], name="=5% a_b|[c]"))
+    for name in ("t.csv", "t.tex", "t.md"):
+        capsys.readouterr()
+        assert main(["compare", group, "--out", str(tmp_path / name)]) == 0
+    assert (tmp_path / "t.md").read_text() == capsys.readouterr().out
+    (row,) = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+    assert (row["name"], row["final_score"]) == ("'=5% a_b|[c]", "150.5")
+    assert float(row["interval_high"]) == pytest.approx(524.36, abs=0.01)
+    latex = (tmp_path / "t.tex").read_text()
+    assert latex.startswith(r"\begin{tabular}")
+    assert r"=5\% a\_b\textbar{}{[}c] " in latex
+    assert "& -223.4 to 524.4 " in latex

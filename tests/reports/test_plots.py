@@ -1,0 +1,65 @@
+import pytest
+from PIL import Image
+
+from breakout import plot
+from breakout.cli import main
+from breakout.reports.curves import read_curve
+from tests.helpers import DATA, summary
+from tests.reports.sample_runs import write_run
+
+
+def test_seeds_of_one_setting_are_a_mean_with_a_band(tmp_path):
+    (axes,) = plot(
+        write_run(tmp_path / "a", [10] * 4, t_max=5, seed=1),
+        write_run(tmp_path / "b", [30] * 4, t_max=5, seed=2),
+        write_run(tmp_path / "c", [7] * 4, t_max=9),
+    ).axes
+    lines = {line.get_label(): set(line.get_ydata()) for line in axes.lines}
+    assert lines["breakout fast, t_max=5, 2 seeds"] == {20}
+    assert lines["breakout fast, t_max=9"] == {7}
+    assert (lines["human (30.5)"], lines["random (1.7)"]) == ({30.5}, {1.7})
+    (band,) = axes.collections
+    assert set(band.get_paths()[0].vertices[:, 1]) == {10, 30}
+
+
+def test_plotting_a_real_run(tmp_path):
+    run = DATA / "format_2/seeds/seed-0"
+    assert main(["plot", str(run), "--x", "time", "--out", str(tmp_path / "a.png")]) == 0
+    assert Image.open(tmp_path / "a.png").width > 600
+    assert read_curve(run).scores[-1] == pytest.approx(summary(run)["mean_score_100"])
+
+
+def test_a_name_stays_text_in_the_legend(tmp_path):
+    names = ["_base", r"$\oops$"]
+    runs = [write_run(tmp_path / str(i), [1, 2], name=name) for i, name in enumerate(names)]
+    (axes,) = plot(runs, out=tmp_path / "a.png").axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()][:2] == names
+
+
+def test_only_a_file_that_the_user_names_is_replaced(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_run(tmp_path / "run", [1, 2])
+    (old := tmp_path / "curves.png").write_text("mine")
+    assert main(["plot", "run"]) == 0
+    assert (old.read_text(), capsys.readouterr().out) == ("mine", "Wrote curves-2.png\n")
+    assert main(["plot", "run", "--out", "curves.png"]) == 0
+    assert old.read_bytes() == (tmp_path / "curves-2.png").read_bytes()
+
+
+def test_a_figure_names_its_game_window_band_and_mark(tmp_path):
+    runs = [write_run(tmp_path / str(i), [9] * 5, game="CartPole-v1", seed=i) for i in range(2)]
+    (axes,) = plot(runs, out=tmp_path / "a.png").axes
+    assert axes.get_title() == "CartPole-v1"
+    assert "last 100 training games" in axes.get_ylabel()
+    assert "band: lowest to highest" in axes.get_legend().get_title().get_text()
+    assert (axes.lines[-1].get_label(), set(axes.lines[-1].get_ydata())) == ("solved (475)", {475})
+    assert "5k" in [label.get_text() for label in axes.get_xticklabels()]
+
+
+@pytest.mark.parametrize(
+    ("games", "unit", "end"), [(5, "seconds", 30), (100, "minutes", 10), (3000, "hours", 5)]
+)
+def test_time_is_in_a_unit_that_fits_the_run(tmp_path, games, unit, end):
+    (axes,) = plot(write_run(tmp_path / "a", [1] * games), x="time").axes
+    assert axes.get_xlabel() == f"{unit} of training"
+    assert axes.lines[0].get_xdata()[-1] == pytest.approx(end)
