@@ -1,6 +1,7 @@
 """The errors that users see. Each message names a cause and, where there is one, a fix."""
 
 import difflib
+import re
 import signal
 import traceback
 from collections.abc import Iterable
@@ -68,7 +69,8 @@ def describe(error: BaseException) -> str:
     """An exception's type, message and place."""
     if isinstance(error, RunError):
         return str(error)
-    return f"{type(error).__name__}: {error}{place(traceback.extract_tb(error.__traceback__))}"
+    message = " ".join(str(error).split())
+    return f"{type(error).__name__}: {message}{place(traceback.extract_tb(error.__traceback__))}"
 
 
 def place(stack: traceback.StackSummary) -> str:
@@ -87,3 +89,8 @@ def check_format_version(found: object, supported: int, source: object) -> None:
             f"{source} has format version {found}, and this version reads up to {supported}. "
             "Upgrade breakout-a3c."
         )
+
+
+def name_of(function: object) -> str:
+    """What runs and messages call a function of the user's."""
+    return "<{}>".format(re.sub(r"\W", "", getattr(function, "__name__", "")) or "function")

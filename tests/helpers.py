@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 import breakout
-from breakout.games.actions import Actions
+from breakout.games.actions import OneChoice
 from breakout.games.statistics import Statistics
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.csv_files import read_log
@@ -68,7 +68,8 @@ def has_saved_steps(folder):
 
 
 def monitor(folder):
-    return read_log(folder / "monitor.csv")[1]
+    rows = read_log(folder / "monitor.csv")[1]
+    return [{name: None if x != x else x for name, x in row.items()} for row in rows]  # NaN.
 
 
 def scalars(folder):
@@ -85,7 +86,7 @@ def scalars(folder):
 
 def make_spec(preset="fast"):
     settings = breakout.Settings(preset=preset)
-    actions = Actions(("NOOP", "FIRE", "RIGHT", "LEFT")[preset == "textbook" :])
+    actions = OneChoice(("NOOP", "FIRE", "RIGHT", "LEFT")[preset == "textbook" :])
     return AgentSpec(settings.game_spec, actions, preset, settings.normalise, preset == "lstm")
 
 

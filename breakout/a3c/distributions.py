@@ -1,5 +1,6 @@
 """The policy is a distribution over actions. Each method answers for B states at once."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,15 +30,41 @@ class Categorical(NamedTuple):
 
     def sample(self, random: np.random.Generator) -> Array:
         # With Gumbel noise added, each logit is the largest as often as its softmax says.
-        return np.asarray(np.argmax(self.logits + random.gumbel(size=self.logits.shape), axis=1))
+        return np.asarray(np.argmax(self.logits + random.gumbel(size=self.logits.shape), axis=-1))
 
     def mode(self) -> tf.Tensor:
-        return tf.argmax(self.logits, axis=1)
+        return tf.argmax(self.logits, axis=-1)
 
     def log_probability(self, actions: tf.Tensor) -> tf.Tensor:
-        taken = tf.one_hot(actions, self.logits.shape[1])
-        return tf.reduce_sum(tf.nn.log_softmax(self.logits) * taken, axis=1)
+        taken = tf.one_hot(actions, self.logits.shape[-1])
+        return tf.reduce_sum(tf.nn.log_softmax(self.logits) * taken, axis=-1)
 
     def entropy(self) -> tf.Tensor:
         log_policy = tf.nn.log_softmax(self.logits)
-        return -tf.reduce_sum(tf.exp(log_policy) * log_policy, axis=1)
+        return -tf.reduce_sum(tf.exp(log_policy) * log_policy, axis=-1)
+
+
+class Gaussian(NamedTuple):
+    """Continuous actions, as in the paper's section 9: a normal distribution for each control."""
+
+    means: tf.Tensor  # (B, controls)
+    deviations: tf.Tensor
+
+    @classmethod
+    def from_head(cls, head: tf.Tensor) -> "Gaussian":
+        means, rest = tf.split(head, 2, axis=1)
+        return cls(means, tf.nn.softplus(rest) + 1e-3)  # A deviation must stay above 0.
+
+    def sample(self, random: np.random.Generator) -> Array:
+        return np.asarray(random.normal(self.means, self.deviations), np.float32)
+
+    def mode(self) -> tf.Tensor:
+        return self.means
+
+    def log_probability(self, actions: tf.Tensor) -> tf.Tensor:
+        distances = (actions - self.means) / self.deviations
+        logs = -0.5 * distances**2 - tf.math.log(self.deviations * math.sqrt(2 * math.pi))
+        return tf.reduce_sum(logs, axis=1)
+
+    def entropy(self) -> tf.Tensor:
+        return tf.reduce_sum(tf.math.log(self.deviations * math.sqrt(2 * math.pi * math.e)), axis=1)

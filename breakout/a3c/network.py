@@ -23,18 +23,28 @@ def convolutional(x: Tensor, init: Initializer) -> Any:
     return layers.Dense(256, activation="relu", kernel_initializer=init(), name="dense")(x)
 
 
-def dense(x: Tensor, init: Initializer) -> Any:
-    """For observations that are a vector, such as CartPole's."""
-    x = layers.Dense(64, activation="tanh", kernel_initializer=init(), name="dense1")(x)
-    return layers.Dense(64, activation="tanh", kernel_initializer=init(), name="dense2")(x)
+def dense(x: Tensor, init: Initializer, name: str = "dense") -> Any:
+    """For observations that are a vector, such as CartPole's.
+
+    The critic gets a copy of its own, as in the paper's section 9.
+    """
+    x = layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}1")(x)
+    return layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}2")(x)
 
 
 def actor_critic(
-    inputs: Any, features: Tensor, extra: list[Tensor], policy_size: int, init: Initializer
+    inputs: Any,
+    for_policy: Tensor,
+    for_value: Tensor,
+    extra: list[Tensor],
+    policy_size: int,
+    init: Initializer,
 ) -> keras.Model:
-    """Two heads share the features: the policy, pi(a | s), and the value, V(s)."""
-    policy = layers.Dense(policy_size, kernel_initializer=init(gain=0.01), name="policy")(features)
-    value = layers.Dense(1, kernel_initializer=init(gain=1), name="value")(features)
+    """Two heads: the policy, pi(a | s), and the value, V(s). On Atari they share features."""
+    policy = layers.Dense(policy_size, kernel_initializer=init(gain=0.01), name="policy")(
+        for_policy
+    )
+    value = layers.Dense(1, kernel_initializer=init(gain=1), name="value")(for_value)
     return keras.Model(inputs, [policy, value, *extra], name="a3c")
 
 

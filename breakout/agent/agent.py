@@ -1,40 +1,45 @@
 """An agent: a Keras model, and the description of the game that it plays."""
 
+import collections
 import dataclasses
 import functools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from breakout.a3c.distributions import Categorical
+from breakout.a3c.distributions import Categorical, Distribution, Gaussian
 from breakout.a3c.network import Network, Outputs, as_network
 from breakout.agent.environment import AgentEnv
-from breakout.agent.observations import checked
+from breakout.agent.observations import checked, is_one_of_a_stack
 from breakout.agent.weights import rebuild, variables_by_name
 from breakout.errors import DivergedError
-from breakout.games.batch import Limits
-from breakout.games.kinds import with_sticky
-from breakout.games.spec import Array, States
+from breakout.games.actions import Actions, Controls, SeveralChoices
+from breakout.games.batch import Step
+from breakout.games.kinds import check_playable
+from breakout.games.spec import STACK_SHAPE, Array, States
 from breakout.runtime import keras, tf
-from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
-from breakout.settings.values import Count, Number
+from breakout.settings.presets import MAX_GAME_STEPS
+from breakout.settings.rules import Rules
 from breakout.speed.fusing import fused, speed_up, split_at_prepared
 from breakout.speed.traced import Traced, signature_of
 from breakout.storage import keras_file
-from breakout.storage.agent_spec import AgentSpec, Weights, all_finite
+from breakout.storage.agent_spec import AgentSpec, Weights, all_equal, all_finite
 from breakout.storage.files import PathLike, explaining_disk_errors, output_path, write_atomically
 from breakout.storage.migrations import upgrade_model
+from breakout.variants.choices import MultiCategorical, masked
 from breakout.variants.lstm import Recurrent
 
 HEAD_PREFIX = "head_"  # Begins the name of an extra head's last layer.
 
 
 class Decision(NamedTuple):
-    log_policy: Array  # (N, actions) logarithms of the probabilities
+    log_policy: Array | None  # (N, actions) logarithms of the probabilities. A Box has none.
     values: Array  # (N,)
+    policy: Distribution
 
 
 class Agent:
@@ -54,73 +59,91 @@ class Agent:
         self.spec = dataclasses.replace(spec, architecture=model.to_json())
 
         further = model.output_names[4 if spec.recurrent else 2 :]
-        heads = [name.removeprefix(HEAD_PREFIX) for name in further]
-        self.lstm: Recurrent | None = None
-        if spec.recurrent:
-            self.lstm = Recurrent(model, Categorical, heads, spec.actions, speed_up)
-        self._network = (
-            self.lstm.step if self.lstm else as_network(speed_up(model), Categorical, heads)
-        )
+        parts = _distribution(spec.actions), [name.removeprefix(HEAD_PREFIX) for name in further]
+        self.lstm = Recurrent(model, *parts, spec.actions, speed_up) if spec.recurrent else None
+        self._network = self.lstm.step if self.lstm else as_network(speed_up(model), *parts)
         self._outputs: Network | None = None
+        # What the agent's file notes about these weights: its steps and its score.
+        self.noted: tuple[Weights, int | None, float | None] = {}, None, None
+        self._pictures: collections.deque[Array] = collections.deque(maxlen=STACK_SHAPE[0])
+        self._mask: Any = None
         self._random = np.random.default_rng()
         self._last_step: tuple[Outputs, Array, Array] | None = None  # With its action and reward.
 
-    def act(self, observation: Array, *, greedy: bool = False, reward: float | None = None) -> Any:
-        """The action for one observation, sampled from the policy unless `greedy`.
+    def act(
+        self,
+        observation: Any,
+        *,
+        greedy: bool = False,
+        reward: float | None = None,
+        mask: Any = None,
+    ) -> Any:
+        """An action of the game's own space, sampled from the policy unless `greedy`.
 
-        An LSTM must hear of each reward and each new game. `make_env`'s environment tells it.
-        With another, pass the last `reward` here, and call `reset` between games.
+        `make_env`'s environment tells the agent of each reward, action mask and new game. With
+        another, pass the last `reward` and the `mask` here, and call `reset` between games.
         """
-        observations = checked(observation, self.spec, self.model.inputs[0].dtype, batched=False)
-        if reward is not None and self._last_step:
-            self.note_step(self._last_step[1], np.array([reward]))
-        memory = self.remember(*self._last_step) if self._last_step else self.blank_memory(1)
-        outputs = self.outputs({"observations": observations} | memory)
-        policy = outputs.policy
+        shape, dtype = self.spec.observation_shape, self.model.inputs[0].dtype
+        if not self.spec.game.kind.stacks_frames and is_one_of_a_stack(observation, shape):
+            self._pictures.extend([np.array(observation)] * (1 if self._pictures else shape[0]))
+            observation = np.stack(self._pictures)
+        states = self._first_states(checked(observation, self.spec, dtype, batched=False))
+        if self._last_step:
+            outputs, actions, rewards = self._last_step
+            states |= self.remember(
+                outputs, actions, rewards if reward is None else np.array([reward])
+            )
+        outputs = self.outputs(states)
+        allowed = self._mask if mask is None else self.spec.actions.mask(mask)
+        policy = (outputs if allowed is None else masked(outputs, {"action_mask": allowed})).policy
         actions = np.asarray(policy.mode() if greedy else policy.sample(self._random))
-        self._last_step = outputs, actions, np.zeros(1)
+        self._last_step, self._mask = (outputs, actions, np.zeros(1)), None
         return self.spec.actions.for_game(actions[0])
 
     def decide(self, frames: Array) -> Decision:
-        """Look at N observations, each as a game's first. For Atari, (N, 4, 84, 84) to 255."""
+        """Look at N observations, each as a game's first. Atari's are (N, 4, 84, 84), to 255."""
         observations = checked(frames, self.spec, self.model.inputs[0].dtype, batched=True)
-        states = {"observations": observations} | self.blank_memory(len(observations))
-        policy, values, _ = self.outputs(states)
-        assert isinstance(policy, Categorical)
-        return Decision(scipy.special.log_softmax(policy.logits, axis=1), values)
+        policy, values, _ = self.outputs(self._first_states(observations))
+        logits = getattr(policy, "logits", None)
+        return Decision(
+            None if logits is None else scipy.special.log_softmax(logits, -1), values, policy
+        )
 
     def reset(self, seed: int | np.random.Generator | None = None) -> None:
         """Forget the game so far. With a `seed`, the actions that `act` samples repeat."""
-        self._last_step = None
+        self._last_step = self._mask = None
+        self._pictures.clear()
         if seed is not None:
             self._random = np.random.default_rng(seed)
 
-    def note_step(self, actions: Array, rewards: Array) -> None:
-        """What was really played after `act`, and what it paid."""
-        self._last_step = self._last_step and (self._last_step[0], actions, rewards)
+    def note_step(self, states: States, step: Step | None = None) -> None:
+        """Where `make_env`'s game stands, and what was really played and paid to get there."""
+        self._mask = states.get("action_mask")
+        if step and self._last_step:
+            self._last_step = self._last_step[0], step.actions, step.rewards
 
     def make_env(
         self,
         *,
         sticky: float | None = None,
         max_steps: int = MAX_GAME_STEPS,
-        idle_steps: int = IDLE_STEPS,
+        idle_steps: int | None = None,
         render_mode: str | None = None,
     ) -> AgentEnv:
         """A Gymnasium environment that gives what `act` takes, under `evaluate`'s protocol."""
-        game = with_sticky(self.spec.game, sticky and Number(0, 1).parse("sticky", sticky))
-        game.kind.check_can_open(game)
-        limits = Limits(
-            Count(1).parse("max_steps", max_steps), Count(0).parse("idle_steps", idle_steps)
-        )
+        rules = Rules(1, sticky=sticky, max_steps=max_steps, idle_steps=idle_steps)
+        game, limits = rules.game_and_limits(self.spec.game)
+        check_playable(game)
         spec = dataclasses.replace(self.spec, game=game)
         return AgentEnv(self, spec, self.model.inputs[0].dtype, limits, render_mode)
 
     def save(self, path: PathLike, steps: int | None = None, score: float | None = None) -> None:
         """Write a standalone `.keras` file, atomically. `steps` and `score` are noted in it."""
         target = output_path(path, (".keras",))
-        if not all_finite(self.get_weights()):
+        if not all_finite(weights := self.get_weights()):
             raise DivergedError("A weight")
+        if steps is score is None and all_equal(weights, self.noted[0]):
+            _, steps, score = self.noted
         with explaining_disk_errors(target), tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "agent.keras")
             self.model.save(archive)
@@ -147,16 +170,18 @@ class Agent:
 
     def signature(self, rows: int | None) -> Any:
         """That of the states which the network takes."""
-        return signature_of({"observations": self.model.inputs[0]} | self.blank_memory(1), rows)
+        example = np.zeros((1, *self.spec.observation_shape), self.model.inputs[0].dtype)
+        return signature_of(self._first_states(example), rows)
 
     def network_for_learning(self, steps: int) -> Network:
-        return functools.partial(self.lstm.unroll, steps) if self.lstm else self._network
+        network = functools.partial(self.lstm.unroll, steps) if self.lstm else self._network
+        return lambda states: masked(network(states), states)
 
     def trace(self, games: int | None) -> Network:
         """The network as a `tf.function`, for that many games at once or for any number."""
 
         def act(states: States) -> Outputs:
-            outputs = self._network(states)
+            outputs = masked(self._network(states), states)
             return outputs if self.lstm else outputs._replace(extra={})  # Only a loss reads those.
 
         return Traced(fused(act) if games == 1 else act, self.device, self.signature(games)).numpy
@@ -169,3 +194,17 @@ class Agent:
     def outputs(self, states: States) -> Outputs:
         self._outputs = self._outputs or self.trace(None)
         return self._outputs(states)
+
+    def _first_states(self, observations: Array) -> States:
+        states = {"observations": observations} | self.blank_memory(len(observations))
+        if self.spec.game.kind.has_masks and (mask := self.spec.actions.mask()) is not None:
+            states["action_mask"] = np.stack([mask] * len(observations))
+        return states
+
+
+def _distribution(actions: Actions) -> Callable[[tf.Tensor], Distribution]:
+    """How to read the policy's head."""
+    if isinstance(actions, SeveralChoices):
+        shape = -1, len(actions.sizes), max(actions.sizes)
+        return lambda head: MultiCategorical(tf.reshape(head, shape))
+    return Gaussian.from_head if isinstance(actions, Controls) else Categorical

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 
 from breakout.errors import InputError
-from breakout.games.batch import Games, Limits
+from breakout.games.batch import Games, Limits, Step
 from breakout.games.numbered import numbered_game
-from breakout.games.spec import Array
+from breakout.games.spec import Array, States
 from breakout.storage.agent_spec import AgentSpec
 
 
@@ -16,7 +16,7 @@ class Player(Protocol):
     """What the environment tells its agent."""
 
     def reset(self, seed: np.random.Generator) -> None: ...
-    def note_step(self, actions: Array, rewards: Array) -> None: ...
+    def note_step(self, states: States, step: Step | None = None) -> None: ...
 
 
 class AgentEnv(gymnasium.Env[Array, Any]):
@@ -48,7 +48,8 @@ class AgentEnv(gymnasium.Env[Array, Any]):
         self._number += 1
         self._spec.check_fits(self._batch)
         self._agent.reset(random)
-        return self._batch.observations[0].copy(), {}
+        self._agent.note_step(self._batch.states())
+        return self._batch.observations[0].copy(), self._info(self._batch.states())
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._batch is None:
@@ -57,7 +58,7 @@ class AgentEnv(gymnasium.Env[Array, Any]):
             raise InputError(f"The action must be in {self.action_space}, not {action!r}.")
         before = self._batch.observations
         step = self._batch.step(self._batch.actions.from_game(action)[None])
-        self._agent.note_step(step.actions, step.rewards)
+        self._agent.note_step(step.next_states, step)
         # The emulator has already begun the next game, so the last picture of this one stands.
         restarted = step.terminated[0] and self._spec.game.kind.restarts_itself
         seen = before if restarted else step.next_states["observations"]
@@ -66,8 +67,13 @@ class AgentEnv(gymnasium.Env[Array, Any]):
             seen[0].copy(),
             float(step.rewards[0]),
             *ended,
-            {"life_lost": bool(step.life_lost[0])},
+            {"life_lost": bool(step.life_lost[0])} | self._info(step.next_states),
         )
+
+    def _info(self, states: States) -> dict[str, Any]:
+        if "action_mask" in states and isinstance(self.action_space, gymnasium.spaces.Discrete):
+            return {"action_mask": states["action_mask"][0].astype(np.int8)}
+        return {}
 
     def render(self) -> Any:
         return self._batch.screen() if self._batch and self.render_mode else None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from breakout.errors import InputError
-from breakout.games.spec import Array
+from breakout.games.spec import STACK_SHAPE, Array, is_single_picture
 from breakout.storage.agent_spec import AgentSpec
 
 
@@ -42,6 +42,12 @@ def checked(given: Any, spec: AgentSpec, dtype: str, batched: bool) -> Array:
                 "Do not divide or normalise them: the network does that itself."
             )
     return batch.astype(dtype)
+
+
+def is_one_of_a_stack(given: Any, shape: tuple[int, ...]) -> bool:
+    """Whether it is a single picture, for an agent that sees the last few together."""
+    is_stack = shape[0] == STACK_SHAPE[0] and is_single_picture(shape[1:])
+    return is_stack and getattr(given, "shape", None) == shape[1:]
 
 
 def _hint(array: Array, shape: tuple[int, ...], batched: bool) -> str:

@@ -13,6 +13,7 @@ from breakout.storage.loading import ModelFile
 
 def load(file: ModelFile, device: str = "/CPU:0") -> Agent:
     agent = Agent(file.spec, file.weights or _read_model(file, device), device)
+    agent.noted = agent.get_weights(), file.steps, file.score
     if not all_finite(agent.get_weights()):
         raise InputError(f"{file.path} holds NaN or infinite weights. Use an earlier model.")
     return agent
@@ -29,7 +30,7 @@ def _read_model(file: ModelFile, device: str) -> keras.Model:
         [tuple(tensor.shape[1:]) for tensor in getattr(model, side, [])]
         for side in ("inputs", "outputs")
     )
-    takes, gives = [file.spec.observation_shape], [(len(file.spec.actions.names),), (1,)]
+    takes, gives = [file.spec.observation_shape], [(file.spec.actions.policy_size,), (1,)]
     has_lstm = "with_last_step" in [layer.name for layer in getattr(model, "layers", [])]
     if (inputs[:1], outputs[:2], has_lstm) != (takes, gives, file.spec.recurrent):
         raise InputError(

@@ -6,10 +6,11 @@ import importlib
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +21,11 @@ from breakout.cli import options
 from breakout.cli.hints import hint
 from breakout.errors import InputError, Interrupted, UnnamedCodeError, did_you_mean
 from breakout.machine import require_packages
-from breakout.playback.rules import Rules
-from breakout.storage.files import explaining_disk_errors, output_path
+from breakout.reports.scores import format_interval, format_score
+from breakout.settings.rules import Rules
+from breakout.settings.values import Number
+from breakout.storage.files import PathLike, explaining_disk_errors, local_path, output_path
+from breakout.threads import STALL_SECONDS
 
 if TYPE_CHECKING:
     from breakout.games.batch import GameResult
@@ -72,23 +76,26 @@ def dispatch(arguments: list[str]) -> int:
 @options.watch_option
 @click.option("--config", metavar="FILE.toml", help="Read settings from a file. Flags win.")
 @click.option("--seeds", metavar="0,1,2", help="Train once for each, inside the run folder.")
+@click.option("--sweep", metavar="NAME=1,2,3", help="Train the seeds for each value of a setting.")
 @options.other_settings
 @options.ray_options
 def train(**arguments: Any) -> None:
     """Train an agent. Settings with no default here take the preset's."""
-    _report_on(lambda: breakout.train(**arguments))
+    _report_on(lambda: breakout.train(side_by_side=True, **arguments))
 
 
 @cli.command()
 @click.argument("run_dir")
-@options.settings_options("steps", "minutes", "threads", "device", "checkpoint_seconds")
+@options.settings_options(
+    "steps", "minutes", "threads", "device", "checkpoint_seconds", "stall_seconds"
+)
 @options.game_option
 @options.settings_options("loss", "returns", "network")
 @options.watch_option
 @options.ray_options
 def resume(**arguments: Any) -> None:
-    """Continue a run, or a folder of seeds. --steps and --minutes are totals for the whole run."""
-    _report_on(lambda: breakout.resume(**arguments))
+    """Continue a run, a folder of seeds or a sweep. --steps and --minutes are totals."""
+    _report_on(lambda: breakout.resume(side_by_side=True, **arguments))
 
 
 @cli.command("eval")
@@ -96,21 +103,43 @@ def resume(**arguments: Any) -> None:
 @options.rules_options(episodes=30)
 @options.anti_aliasing_option
 @options.game_option
+@click.option(
+    "--stall-seconds",
+    metavar="X",
+    default=str(STALL_SECONDS),
+    help="Give up on a game silent this long.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def evaluate(
     model: str | None, anti_aliasing: bool | None, game: str | None, as_json: bool, **rules: Any
 ) -> None:
-    """Score an agent on whole games."""
-    Rules(**rules)  # A wrong flag is refused before the wait for the model.
-    result = breakout.evaluate(_load(_open_to_play(model, anti_aliasing, game), as_json), **rules)
+    """Score an agent on whole games. MODEL may also be a folder of seeds, or a sweep."""
+    from breakout.storage.seeds_folder import runs_in
+
+    stall_seconds = Number(1).parse("stall_seconds", rules.pop("stall_seconds"))
+    checked_rules = Rules(**rules)  # A wrong flag is refused before the wait for the model.
+    runs, results = runs_in(local_path(model)) if model else [], []
+    paths: Sequence[PathLike | None] = runs or [model]
+    for file in [
+        _open_to_play(x, anti_aliasing, game, checked_rules, stall_seconds) for x in paths
+    ]:
+        result = breakout.evaluate(_load(file, as_json), stall_seconds=stall_seconds, **rules)
+        results.append({"format_version": 1} | dataclasses.asdict(result))
+        if not as_json:
+            interval = result.confidence_interval
+            spread = f" (95% confidence: {format_interval(*interval)})" if interval else ""
+            print(f"Protocol: {result.protocol}")
+            print(f"Games: {len(result.scores)}, of which {result.truncated} truncated")
+            mean = format_score(result.mean)
+            print(f"Mean {mean}{spread}, median {result.median:g}, max {result.max:g}")
     if as_json:
-        print(json.dumps({"format_version": 1} | dataclasses.asdict(result)))
+        each = [result | {"run": str(run)} for run, result in zip(runs, results, strict=False)]
+        print(json.dumps({"format_version": 1, "runs": each} if runs else results[0]))
         return
-    interval = result.confidence_interval
-    spread = f" (95% confidence: {interval[0]:.1f} to {interval[1]:.1f})" if interval else ""
-    print(f"Protocol: {result.protocol}")
-    print(f"Games: {len(result.scores)}, of which {result.truncated} truncated")
-    print(f"Mean {result.mean:.1f}{spread}, median {result.median:g}, max {result.max:g}")
+    for group in dict.fromkeys(run.parent for run in runs):
+        means = [x["mean"] for run, x in zip(runs, results, strict=True) if run.parent == group]
+        median = format_score(statistics.median(means))
+        print(f"{group}: {', '.join(map(format_score, means))} by seed, median {median}")
 
 
 @cli.command()
@@ -138,7 +167,8 @@ def play(
         print(f"Score {end.score:g} in {end.steps:,} steps{' (truncated)' * end.truncated}")
 
     checked_rules = Rules(**rules)
-    file = _open_to_play(model, anti_aliasing, game)  # This matters more than a missing display.
+    # A wrong model matters more than a missing display.
+    file = _open_to_play(model, anti_aliasing, game, checked_rules)
     if video is None:
         window.require_display("Use --video game.mp4 to record instead.")
     else:
@@ -210,13 +240,19 @@ def doctor() -> int:
     return 0 if importlib.import_module("breakout.cli.doctor").examine() else 1
 
 
-def _open_to_play(model: str | None, anti_aliasing: bool | None, game: str | None) -> "ModelFile":
-    from breakout.games.kinds import with_user_game
+def _open_to_play(
+    model: PathLike | None,
+    anti_aliasing: bool | None,
+    game: str | None,
+    rules: Rules,
+    stall_seconds: float = STALL_SECONDS,
+) -> "ModelFile":
+    from breakout.games.kinds import check_playable, with_user_game
     from breakout.storage.loading import open_model
 
     file = open_model(model, anti_aliasing)
     playable = with_user_game(file.spec.game, game)
-    playable.kind.check_can_open(playable)
+    check_playable(rules.game_and_limits(playable)[0], stall_seconds)
     return dataclasses.replace(file, spec=dataclasses.replace(file.spec, game=playable))
 
 
@@ -240,7 +276,9 @@ def _report_on(training: Callable[[], Any]) -> None:
         _say(f"The model is {result.model_path}")
         _say(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags('game')}")
     elif result:
-        _say(f"Sum up the seeds with: {_program()} compare {_quote(result[-1].run_dir.parent)}")
+        group = result[-1].parent
+        folder = group.parent if (group.parent / "sweep.json").exists() else group
+        _say(f"Sum up the runs with: {_program()} compare {_quote(folder)}")
     else:
         _say("Every seed is finished. To extend them, give a larger --steps.")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from packaging.requirements import Requirement
 
-from breakout.api import load, train
+from breakout.api import load
+from breakout.api.training import train
 from breakout.errors import InputError
 from breakout.games.names import resolve_game
 from breakout.machine import INSTALL, bundled_path, installed_version, require_packages, usable_cpus
@@ -78,5 +79,7 @@ def _video() -> str:
 
 def _training() -> str:
     with tempfile.TemporaryDirectory() as folder:
-        result = train(run_dir=folder, verbose=False, threads=2, envs_per_thread=2, steps=160)
+        result = train(
+            run_dir=folder, verbose=False, threads=2, envs_per_thread=2, steps=160, eval_every=0
+        )
     return f"{result.progress.steps} real steps on 2 threads, saved"

@@ -15,8 +15,8 @@ _THEIRS = {
     "parallel-size",
     "--envs-per-thread": "n-envs num-envs num-env",
     "--t-max": "n-steps num-steps nsteps local-t-max tmax unroll-length update-freq",
-    "--minibatches": "num-minibatches nminibatches num-mini-batch batch-size",
-    "--learning-rate": "lr alpha",
+    "--minibatches": "num-minibatches nminibatches num-mini-batch",
+    "--learning-rate": "lr",
     "--schedule": "anneal-lr lr-schedule lrschedule use-linear-lr-decay",
     "--discount": "gamma discount-factor discounting",
     "--gae-lambda": "lam lambda tau gae",
@@ -33,13 +33,17 @@ _THEIRS = {
     "--name": "exp-name run-name experiment-name",
     "--init-from": "load load-model load-path trained-agent pretrained",
     "--device": "cuda gpu no-cuda use-gpu gpu-ids",
-    "--eval-every": "eval-freq eval-interval",
-    "--checkpoint-seconds": "save-freq save-interval",
     "--watch": "render",
     "--eval-video": "capture-video",
     "--video": "capture-video record",
     "--greedy": "deterministic",
     "--episodes": "n-episodes num-episodes n-eval-episodes eval-episodes",
+}
+# These have no flag here that takes the same number.
+_OTHERWISE = {
+    "batch-size": "A batch has envs-per-thread x t-max / minibatches steps, so set those.",
+    "save-freq save-interval": "A run saves by time: --checkpoint-seconds is not in steps.",
+    "eval-freq eval-interval": "--eval-every counts the steps of all games together.",
 }
 
 
@@ -48,6 +52,9 @@ def hint(flag: str, flags: Collection[str]) -> str:
     name = flag.lstrip("-").lower().replace("_", "-")
     if f"--{name}" in flags:
         return f" Write it as --{name}."
+    for theirs, sentence in _OTHERWISE.items():
+        if name in theirs.split() and "--t-max" in flags:
+            return f" {sentence}"
     for ours, theirs in _THEIRS.items():
         if name in theirs.split() and ours.split()[0] in flags:
             return f" Here that is {ours}."

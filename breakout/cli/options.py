@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from breakout.settings import Settings
-from breakout.settings.presets import IDLE_STEPS, MAX_GAME_STEPS
+from breakout.settings.presets import MAX_GAME_STEPS
 from breakout.settings.values import Range, Switch
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -73,11 +73,13 @@ def rules_options(episodes: int) -> Decorator:
         click.option("--greedy", is_flag=True, help="Take the most likely action, not a sample."),
         click.option("--sticky", metavar="P", help="Sticky actions. Default: as in training."),
         count("--max-steps", MAX_GAME_STEPS, "Cut off a game after this many steps."),
-        count(
+        click.option(
             "--idle-steps",
-            IDLE_STEPS,
-            "Cut off a game after this many steps with no reward and no lost life; 0 for never.",
+            metavar="N",
+            help="Cut off a game after this many steps with no reward and no lost life; "
+            "0 for never. Default: 3000 on Breakout, and otherwise 0.",
         ),
+        click.option("--env-kwargs", metavar="JSON", help="Other arguments for making the game."),
     )
 
 

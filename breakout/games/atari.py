@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from ale_py import ALEInterface, AtariVectorEnv, LoggerMode
 
-from breakout.games.actions import Actions
+from breakout.errors import InputError
+from breakout.games.actions import OneChoice
+from breakout.games.atari_modes import ModeVectorEnv, open_emulator
 from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
@@ -30,8 +32,21 @@ ALEInterface.setLoggerMode(LoggerMode.Error)
 
 class Atari(Kind):
     name = "native"
-    start_rule = "up to 30 random no-op frames, then FIRE"
-    options = ("sticky", "crop", "life_terminal")
+    start_rule = "up to 30 random no-op frames"
+    options = ("sticky", "crop", "life_terminal", "env_kwargs")
+    actions: OneChoice
+
+    @classmethod
+    def check_can_open(cls, spec: GameSpec) -> None:
+        if unknown := spec.env_kwargs.keys() - {"mode", "difficulty", "full_action_space"}:
+            raise InputError(
+                f"Atari takes mode, difficulty and full_action_space, and not {min(unknown)}."
+            )
+        every = spec.env_kwargs.get("full_action_space", False)
+        if not isinstance(every, bool):
+            raise InputError(f"full_action_space must be true or false, not {every!r}.")
+        if spec.env_kwargs:
+            open_emulator(spec, 0)
 
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         self._rows = CROPPED_ROWS if spec.crop else slice(None)
@@ -45,7 +60,7 @@ class Atari(Kind):
             # and actions, stays in step with it.
             twin = _create(spec, 1, grayscale=False, img_height=210, img_width=160)
             self._envs.append((twin, slice(0, 1)))
-        self.actions = Actions(tuple(each.name for each in self._envs[0][0].ale.get_action_set()))
+        self.actions = OneChoice(tuple(each.name for each in self._envs[0][0].ale.get_action_set()))
         newest = self._observe([env.reset(seed=seeds[group]) for env, group in self._envs])
         self.observations = np.repeat(newest, STACK_SHAPE[0], axis=1)
 
@@ -82,11 +97,13 @@ class Atari(Kind):
         return np.concatenate([result[0][:, :, self._rows] for result in played])
 
 
-def _create(spec: GameSpec, count: int, **picture: Any) -> AtariVectorEnv:
+def _create(spec: GameSpec, count: int, **picture: Any) -> Any:
     sign_of_life(waiting=True)
     with _creating:
         time.sleep(0.02)  # Lets the main thread notice a signal.
         sign_of_life()
+        if spec.env_kwargs.keys() & {"mode", "difficulty"}:
+            return ModeVectorEnv(spec, **picture)
         return AtariVectorEnv(
             spec.game,
             count,
@@ -96,5 +113,7 @@ def _create(spec: GameSpec, count: int, **picture: Any) -> AtariVectorEnv:
             autoreset_mode="SameStep",  # The default would drop the action after a game's end.
             max_num_frames_per_episode=2**31 - 1,  # `Games` applies the limits.
             stack_num=1,
+            use_fire_reset=False,  # The agent serves for itself, as in the paper.
+            **spec.env_kwargs,
             **picture,
         )

@@ -1,74 +1,121 @@
-"""Any Gymnasium environment with discrete actions."""
+"""Any Gymnasium environment."""
 
+import contextlib
 import math
+import re
+import traceback
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 from typing import Any
 
-import gymnasium
 import numpy as np
 
-from breakout.errors import InputError, RunError
-from breakout.games.actions import Actions
-from breakout.games.environments import Env, make_environment
-from breakout.games.spec import Array, GameSpec, Kind, Outcome, picture_axes
+from breakout.errors import InputError, RunError, describe
+from breakout.games.actions import actions_of
+from breakout.games.environments import OLD_INTERFACE, Env, make_environment
+from breakout.games.spec import Array, GameSpec, Kind, Outcome, States, picture_axes
+from breakout.threads import sign_of_life
+
+_OLD_INTERFACE_ERRORS = re.compile(r"values to unpack|keyword argument '(seed|options)'")
 
 
 class Gymnasium(Kind):
     name = "gymnasium"
     start_rule = "the environment's own"
+    options = ("env_kwargs",)
     # The rewards' sizes may be the task, and a vector may need more digits than bfloat16 has.
     defaults = MappingProxyType({"steps": 1_000_000, "reward_clip": False, "bfloat16": False})
-    max_threads = 2  # An environment holds the GIL, so more would only add staleness.
+    # The network is small beside a step in Python, so it pays to learn more from each step.
+    fast_defaults = MappingProxyType(
+        {
+            "threads": 1,  # An environment holds the GIL, so more would add only staleness.
+            "t_max": 64,
+            "epochs": 8,
+            "standardise_advantages": True,
+            "gae_lambda": 0.95,
+            "learning_rate": 1e-3,
+            "schedule": "linear",
+            "entropy_weight": 0.003,
+            "initializer": "orthogonal",
+        }
+    )
     stacks_frames = restarts_itself = False
-    scales_rewards = True
+    scales_rewards = holds_the_gil = has_masks = True
+    steps_between_evaluations = 0
 
     @classmethod
     def check_can_open(cls, spec: GameSpec) -> None:
-        make_environment(spec).close()
+        game = cls(spec, np.zeros(1), with_screen=False)
+        masks = game.states().get("action_mask")
+        game.advance(game.actions.at_random(1, np.random.default_rng(0), masks))
 
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
-        self._name = spec.game
-        self._envs = [make_environment(spec) for _ in seeds]
+        self._name, self._envs = spec.played_as or spec.game, list[Env]()
+        for _ in seeds:
+            sign_of_life()
+            self._envs.append(make_environment(spec, with_screen))
         first = self._envs[0]
         if len({id(env.unwrapped) for env in self._envs}) < len(seeds):
-            raise InputError(f"{spec.game} must make a new environment at each call.")
-        self._renders = with_screen and "rgb_array" in first.metadata.get("render_modes", ())
-        if self._renders:
-            first.unwrapped.render_mode = "rgb_array"
-        else:  # One that has drawn would close pygame, and our window with it.
+            raise InputError(f"{self._name} must make a new environment at each call.")
+        self._renders = with_screen and first.render_mode == "rgb_array"
+        if not self._renders:  # One that has drawn would close pygame, and our window with it.
             weakref.finalize(self, _close, self._envs)
         self.steps_per_second = round(first.metadata.get("render_fps") or self.steps_per_second)
 
-        actions, seen = first.action_space, first.observation_space
-        assert isinstance(actions, gymnasium.spaces.Discrete)
-        start = int(actions.start)
-        self.actions = Actions(tuple(str(start + i) for i in range(actions.n)), start)
+        if (actions := actions_of(first.action_space)) is None:
+            raise InputError(
+                f"{self._name} has {type(first.action_space).__name__} actions. Wrap it so that "
+                "they are Discrete, MultiDiscrete, MultiBinary or a Box."
+            )
+        self.actions, self._unmasked, seen = actions, actions.mask(), first.observation_space
         self._shape = seen.shape or (1,)
-        self._dtype = (
-            np.uint8 if seen.dtype == np.uint8 and picture_axes(self._shape) else np.float32
-        )
-        starts = [env.reset(seed=int(seed))[0] for env, seed in zip(self._envs, seeds, strict=True)]
-        self.observations = self._stack(starts)
+        is_picture = seen.dtype == np.uint8 and picture_axes(self._shape)
+        self._dtype = np.uint8 if is_picture else np.float32
+        self.observations = np.zeros((len(seeds), *self._shape), self._dtype)
+        self._masks = [self._unmasked] * len(seeds)
+        self._reset({index: int(seed) for index, seed in enumerate(seeds)})
+
+    def states(self) -> States:
+        if self._unmasked is None:
+            return super().states()
+        return super().states() | {"action_mask": np.array(self._masks)}
 
     def advance(self, actions: Array) -> Outcome:
-        chosen = zip(self._envs, map(self.actions.for_game, actions), strict=True)
-        seen, rewards, over, truncated, _ = zip(*(env.step(a) for env, a in chosen), strict=True)
-        self.observations = self._stack(seen)
-        points = self._finite(np.array(rewards, float).reshape(len(actions)), "a reward")
-        game_over, cut_off = np.array(over, bool), np.array(truncated, bool)
+        with self._naming_faults("step"):
+            chosen = zip(self._envs, map(self.actions.for_game, actions), strict=True)
+            steps = [env.step(action) for env, action in chosen]
+            seen, rewards, over, truncated, infos = zip(*steps, strict=True)
+            self.observations, self._masks = self._stack(seen), list(map(self._mask, infos))
+            points = self._finite(np.array(rewards, float).reshape(len(actions)), "a reward")
+            game_over, cut_off = np.array(over, bool), np.array(truncated, bool)
         return Outcome(actions, points, np.zeros_like(game_over), game_over, cut_off)
 
     def restart(self, which: Array) -> None:
-        starts = [self._envs[i].reset()[0] for i in np.flatnonzero(which)]
-        self.observations = self.observations.copy()
-        self.observations[which] = self._stack(starts)
+        self._reset(dict.fromkeys(np.flatnonzero(which).tolist()))
 
     def screen(self) -> Array:
         if not self._renders:
             return np.zeros((210, 160, 3), np.uint8)
-        return np.asarray(self._envs[0].render(), np.uint8)[..., :3]
+        with self._naming_faults("render"):
+            picture = np.atleast_3d(np.asarray(self._envs[0].render()))
+            if picture.dtype.kind in "fb" and picture.max() <= 1:
+                picture = np.rint(255 * picture)
+            return np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)).astype(np.uint8)
+
+    def _reset(self, seeds: dict[int, int | None]) -> None:
+        with self._naming_faults("reset"):
+            starts = [self._envs[index].reset(seed=seed) for index, seed in seeds.items()]
+            if not all(isinstance(start, tuple) and len(start) == 2 for start in starts):
+                raise InputError(f"{self._name} {OLD_INTERFACE}")
+            self.observations = self.observations.copy()
+            self.observations[list(seeds)] = self._stack([seen for seen, _ in starts])
+            for index, (_, info) in zip(seeds, starts, strict=True):
+                self._masks[index] = self._mask(info)
+
+    def _mask(self, info: dict[str, Any] | None) -> Array | None:
+        given = (info or {}).get("action_mask")
+        return self._unmasked if given is None else self.actions.mask(given)
 
     def _stack(self, observations: Sequence[Any]) -> Array:
         stacked = np.array(observations, self._dtype)
@@ -82,6 +129,25 @@ class Gymnasium(Kind):
         if not np.isfinite(array).all():
             raise RunError(f"{self._name} gave {what} that is NaN or infinite.")
         return array
+
+    @contextlib.contextmanager
+    def _naming_faults(self, method: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, RunError):
+            raise
+        except Exception as error:
+            cause = describe(error)
+            # Whoever takes the result apart first meets the old interface: a wrapper, or we.
+            if _OLD_INTERFACE_ERRORS.search(cause) and _raised_outside_the_environment(error):
+                raise InputError(f"{self._name} {OLD_INTERFACE}") from error
+            raise RunError(f"{self._name} failed in {method}: {cause}") from error
+
+
+def _raised_outside_the_environment(error: Exception) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    module = frame.f_globals["__name__"]
+    return bool(module == __name__ or module.startswith(("gymnasium.core", "gymnasium.wrappers")))
 
 
 def _close(envs: list[Env]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ale_py import roms
 
-from breakout.errors import InputError
+from breakout.errors import InputError, name_of
 from breakout.games.atari import Atari
 from breakout.games.environments import make_by_id
 from breakout.games.gymnasium_games import Gymnasium
@@ -16,6 +16,7 @@ from breakout.games.names import TOY_GAMES, resolve_game
 from breakout.games.spec import GameSpec, Kind
 from breakout.games.textbook import Textbook
 from breakout.games.toy import Toy
+from breakout.threads import STALL_SECONDS, Team
 
 KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Atari, Textbook, Toy, Gymnasium)}
 
@@ -27,10 +28,22 @@ def kind_of(game: str) -> type[Kind]:
     return Atari if game in roms.get_all_rom_ids() else Gymnasium
 
 
-def with_sticky(spec: GameSpec, sticky: float | None) -> GameSpec:
+def with_options(
+    spec: GameSpec, sticky: float | None, env_kwargs: dict[str, Any] | None
+) -> GameSpec:
+    """The same game, played under other options than it was trained with."""
     if sticky and "sticky" not in spec.kind.options:
         raise InputError("Only Atari games have sticky actions. Leave out --sticky.")
-    return spec if sticky is None else dataclasses.replace(spec, sticky=sticky)
+    if env_kwargs and "env_kwargs" not in spec.kind.options:
+        raise InputError(f"This agent's {spec.game} takes no env_kwargs. Leave them out.")
+    sticky = spec.sticky if sticky is None else sticky
+    return dataclasses.replace(spec, sticky=sticky, env_kwargs=spec.env_kwargs | (env_kwargs or {}))
+
+
+def check_playable(spec: GameSpec, stall_seconds: float = STALL_SECONDS) -> None:
+    """In a thread that is watched, since a user's environment may hang."""
+    team = Team(stall_seconds)
+    team.result(team.start("Starting the game", lambda: spec.kind.check_can_open(spec)))
 
 
 def with_user_game(spec: GameSpec, game: str | Callable[..., Any] | None) -> GameSpec:
@@ -41,4 +54,4 @@ def with_user_game(spec: GameSpec, game: str | Callable[..., Any] | None) -> Gam
     if spec.kind is not Gymnasium or (name and kind_of(name) is not Gymnasium):
         raise InputError(f"This agent plays {spec.game}, and cannot play {name or 'that game'}.")
     make = game if callable(game) else functools.partial(make_by_id, str(name), os.getcwd())
-    return dataclasses.replace(spec, make=make)
+    return dataclasses.replace(spec, make=make, played_as=name or name_of(game))

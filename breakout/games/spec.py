@@ -31,8 +31,17 @@ class GameSpec:
     sticky: float = 0.0
     crop: bool = False
     anti_aliasing: bool = False
-    # Makes a Gymnasium environment. It comes from the user's call, and is never stored.
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    stacks_pictures: bool = True  # Those of a Gymnasium environment that gives one at a time.
+    # These two come from the user's call, and are never stored: what makes a Gymnasium
+    # environment, and its name.
     make: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
+    played_as: str = ""
+
+    @property
+    def idle_steps(self) -> int:
+        """The default. Only Breakout waits for ever: to be served, or with the ball circling."""
+        return 3000 if self.game == "breakout" else 0
 
 
 class Outcome(NamedTuple):
@@ -52,7 +61,10 @@ class Kind(abc.ABC):
     start_rule: ClassVar[str]  # How a game starts, in words.
     options: ClassVar[tuple[str, ...]] = ()  # The settings that only some kinds have.
     defaults: ClassVar[Mapping[str, Any]] = {}  # The settings whose defaults it changes.
-    max_threads: ClassVar[int] = 16  # By default.
+    fast_defaults: ClassVar[Mapping[str, Any]] = {}  # Those for the presets with many games.
+    holds_the_gil: ClassVar[bool] = False  # While it steps.
+    has_masks: ClassVar[bool] = False  # Its states say which actions are allowed.
+    steps_between_evaluations: ClassVar[int] = 500_000  # At least, by default: games are costly.
     stacks_frames: ClassVar[bool] = True  # An observation is the last four grey frames.
     restarts_itself: ClassVar[bool] = True  # In the step in which a game is over.
     scales_rewards: ClassVar[bool] = False  # By their size under random play.
@@ -92,9 +104,15 @@ def picture_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     elif len(shape) == 3:
         axes = (1, 2, 0) if shape[0] < min(shape[1:]) else (0, 1, 2)
     elif len(shape) == 4:  # A stack of colour frames.
-        axes = (1, 2, 0, 3)
+        axes = (2, 3, 0, 1) if shape[1] < min(shape[2:]) else (1, 2, 0, 3)
     smallest = 16 if len(shape) == 2 else 5  # A smaller grid is rather a list of features.
     return axes if all(shape[axis] >= smallest for axis in axes[:2]) else ()
+
+
+def is_single_picture(shape: tuple[int, ...]) -> bool:
+    """Grey or in colour. More channels are a stack already, or are not colours."""
+    axes = picture_axes(shape)
+    return len(axes) == 2 or (len(axes) == 3 and shape[axes[2]] in (1, 3))
 
 
 def derive_seeds(count: int, *key: int) -> Array:

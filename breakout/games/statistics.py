@@ -23,7 +23,8 @@ def measure(games: Games, random: np.random.Generator, discount: float) -> Stati
     samples: list[Array] = []
     returns, running = [], np.zeros(games.count)
     for _ in range(-(-STEPS // games.count)):
-        step = games.step(games.actions.at_random(games.count, random))
+        masks = games.states().get("action_mask")
+        step = games.step(games.actions.at_random(games.count, random, masks))
         if games.spec.kind.stacks_frames:  # The newest frame stands for all four.
             samples.append(games.observations[:, -1].copy())
         elif len(samples) * games.observations.size < MAX_NUMBERS:

@@ -5,7 +5,7 @@ import scipy
 import skimage
 from ale_py import AtariVectorEnv
 
-from breakout.games.actions import Actions
+from breakout.games.actions import OneChoice
 from breakout.games.spec import (
     CROPPED_ROWS,
     FRAME_SIZE,
@@ -57,7 +57,7 @@ class Textbook(Kind):
     name = "textbook"
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
     options = ("sticky", "crop", "life_terminal", "anti_aliasing")
-    actions = Actions(("FIRE", "RIGHT", "LEFT"))
+    actions = OneChoice(("FIRE", "RIGHT", "LEFT"))
 
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         (seed,) = map(int, seeds)

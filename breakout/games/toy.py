@@ -9,14 +9,15 @@ Both show a block on the left or the right, and pay a point for naming its side.
 
 import numpy as np
 
-from breakout.games.actions import Actions
+from breakout.games.actions import OneChoice
 from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Kind, Outcome
 
 
 class Toy(Kind):
     name = "toy"
     start_rule = "a random side"
-    actions = Actions(("LEFT", "RIGHT"))
+    steps_between_evaluations = 0
+    actions = OneChoice(("LEFT", "RIGHT"))
 
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         self._recall = spec.game == "toy_recall"

@@ -1,6 +1,7 @@
 """Scoring an agent on whole games."""
 
 import functools
+import json
 import operator
 import statistics
 from dataclasses import dataclass
@@ -8,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from breakout.agent import Agent
-from breakout.games.batch import GameResult
-from breakout.games.kinds import with_sticky
+from breakout.games.batch import GameResult, Limits
+from breakout.games.kinds import check_playable
 from breakout.games.spec import Array, GameSpec
 from breakout.playback.game import Game
-from breakout.playback.rules import Rules
 from breakout.reports.scores import confidence_interval
 from breakout.runtime import tf
+from breakout.settings.rules import Rules
 from breakout.threads import STALL_SECONDS, Team
 
 # Fixed, since a batch's make-up sways the last digit of its answers: a seed then gives the same
@@ -28,7 +29,7 @@ class Evaluation:
     scores: list[float]  # Raw, for whole games, in the order that they began.
     lengths: list[int]
     mean: float
-    confidence_interval: tuple[float, float] | None  # 95%, of the mean. None for one game.
+    confidence_interval: tuple[float, float] | None  # 95%, of the mean. None if the games repeat.
     median: float
     max: float
     truncated: int  # Games cut off, by either limit. They count, with the score that they had.
@@ -52,10 +53,9 @@ def evaluate_under(agent: Agent, rules: Rules, stall_seconds: float = STALL_SECO
                 for result in game.step(own).results:
                     results[playing.pop(game)] = result
 
-    protocol, team = (
-        _protocol(rules, with_sticky(agent.spec.game, rules.sticky)),
-        Team(stall_seconds),
-    )
+    spec, limits = rules.game_and_limits(agent.spec.game)
+    team = Team(stall_seconds)
+    check_playable(spec, stall_seconds)
     agent.traced()
     try:
         shares = [list(range(first, rules.episodes, THREADS)) for first in range(THREADS)]
@@ -66,15 +66,18 @@ def evaluate_under(agent: Agent, rules: Rules, stall_seconds: float = STALL_SECO
 
     games = [results[number] for number in range(rules.episodes)]
     scores = [game.score for game in games]
+    # Without sticky actions, an emulator has no chance in it but the choice of a start.
+    few_games = rules.greedy and "sticky" in spec.kind.options and not spec.sticky
+    repeats = few_games or len(set(scores)) == 1
     return Evaluation(
         scores=scores,
         lengths=[game.steps for game in games],
         mean=statistics.fmean(scores),
-        confidence_interval=confidence_interval(scores),
+        confidence_interval=None if repeats else confidence_interval(scores),
         median=statistics.median(scores),
         max=max(scores),
         truncated=sum(game.truncated for game in games),
-        protocol=protocol,
+        protocol=_protocol(rules, spec, limits),
     )
 
 
@@ -82,12 +85,13 @@ def _join(*rows: Array) -> Array:
     return np.concatenate(rows)
 
 
-def _protocol(rules: Rules, game: GameSpec) -> str:
+def _protocol(rules: Rules, game: GameSpec, limits: Limits) -> str:
+    arguments = f" {json.dumps(game.env_kwargs)}" if game.env_kwargs else ""
     sticky = f"sticky actions {game.sticky:g}; " if "sticky" in game.kind.options else ""
-    idle = f" or {rules.idle_steps:,} with no reward and no lost life" if rules.idle_steps else ""
+    idle = f" or {limits.idle_steps:,} with no reward and no lost life" if limits.idle_steps else ""
     return (
-        f"{game.game}, whole games, raw scores; "
+        f"{game.played_as or game.game}{arguments}, whole games, raw scores; "
         f"{'most likely' if rules.greedy else 'sampled'} actions; "
         f"{sticky}start: {game.kind.start_rule}; "
-        f"cut off at {rules.max_steps:,} steps{idle}; seed {rules.seed}"
+        f"cut off at {limits.max_steps:,} steps{idle}; seed {rules.seed}"
     )

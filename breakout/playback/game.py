@@ -4,19 +4,19 @@ import numpy as np
 
 from breakout.a3c.network import Outputs
 from breakout.agent import Agent
-from breakout.games.batch import Limits, Step
-from breakout.games.kinds import with_sticky
+from breakout.games.batch import Step
 from breakout.games.numbered import numbered_game
 from breakout.games.spec import States
-from breakout.playback.rules import Rules
+from breakout.settings.rules import Rules
 
 
 class Game:
     def __init__(self, agent: Agent, rules: Rules, number: int, with_screen: bool = False) -> None:
         self._agent, self._greedy = agent, rules.greedy
-        spec = with_sticky(agent.spec.game, rules.sticky)
-        limits = Limits(rules.max_steps, rules.idle_steps)
-        self.batch, self._random = numbered_game(spec, rules.seed, number, limits, with_screen)
+        spec, limits = rules.game_and_limits(agent.spec.game)
+        self.batch, self._random = numbered_game(
+            spec, rules.seed, number, limits, with_screen, rules.choosing
+        )
         agent.spec.check_fits(self.batch)
         self._memory = agent.blank_memory(1)
 

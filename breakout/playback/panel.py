@@ -13,17 +13,24 @@ GAME_WIDTH, HEIGHT, WIDTH = 320, 420, 640
 LEFT, RIGHT = GAME_WIDTH + 16, WIDTH - 16
 VALUE_HISTORY = 150  # Steps: ten seconds of Atari.
 MAX_NUMBERS = 10  # Of a vector, these are shown.
+MAX_BARS = 18
 
 BACKGROUND, TRACK, DIM, TEXT = "#14171c", "#262b33", "#9aa4b2", "#f0f2f5"
 BLUE, ORANGE = "#4c9be8", "#f5a742"
 HEAT = (80, 255, 255)
 
 
+class Bars(NamedTuple):
+    title: str
+    names: tuple[str, ...]
+    lengths: Array  # From 0 to 1.
+    played: int | None
+
+
 class Moment(NamedTuple):
     screen: Array  # (210, 160, 3)
     frame: Array  # (84, 84), the newest that the network sees; or a vector
-    policy: Array  # (actions,) probabilities
-    action: int  # The one played.
+    policy: Bars
     values: list[float]  # The critic's, oldest first.
     score: float
     heat: Array | None  # (84, 84) saliency from 0 to 1
@@ -53,8 +60,15 @@ def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
         seen = Image.fromarray(moment.frame)
         picture.paste(seen.resize((2 * FRAME_SIZE,) * 2, Image.Resampling.NEAREST), (LEFT, 30))
     _write(pen, LEFT + 184, 10, "Score")
-    _write(pen, LEFT + 184, 28, f"{moment.score:.0f}", TEXT, size=30)
-    _draw_policy(pen, moment, spec.actions.names)
+    _write(
+        pen,
+        LEFT + 184,
+        28,
+        f"{moment.score:.3g}" if abs(moment.score) < 100 else f"{moment.score:.0f}",
+        TEXT,
+        size=30,
+    )
+    _draw_policy(pen, moment.policy)
     if spec.has_critic:
         _draw_values(pen, moment.values)
     else:
@@ -62,18 +76,19 @@ def draw(moment: Moment, spec: AgentSpec, plain: bool) -> Array:
     return np.asarray(picture)
 
 
-def _draw_policy(pen: ImageDraw.ImageDraw, moment: Moment, names: tuple[str, ...]) -> None:
-    _write(pen, LEFT, 206, "Action probabilities (orange: played)")
+def _draw_policy(pen: ImageDraw.ImageDraw, policy: Bars) -> None:
+    _write(pen, LEFT, 206, policy.title)
+    names = policy.names[:MAX_BARS]
     columns = 1 if len(names) <= 6 else 2
     rows = -(-len(names) // columns)
     width, height = (RIGHT - LEFT) // columns, min(24, 100 / rows)
     size, label_width = (12, 72) if columns == 1 else (9, 76)
-    for action, (name, probability) in enumerate(zip(names, moment.policy, strict=True)):
+    for action, (name, probability) in enumerate(zip(names, policy.lengths, strict=False)):
         x, y = LEFT + action // rows * width, 226 + int(action % rows * height)
         start, length = x + label_width, width - label_width - 34
         _write(pen, x, y, name, TEXT, size)
         pen.rectangle((start, y + 2, start + length, y + size + 1), TRACK)
-        colour = ORANGE if action == moment.action else BLUE
+        colour = ORANGE if action == policy.played else BLUE
         pen.rectangle((start, y + 2, start + round(length * probability), y + size + 1), colour)
         _write(pen, start + length + 4, y, f"{probability:.0%}", DIM, size)
 

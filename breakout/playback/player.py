@@ -2,18 +2,19 @@
 
 import collections
 from collections.abc import Callable, Generator
+from typing import Any
 
 import numpy as np
 import scipy
 
 from breakout.agent import Agent
+from breakout.games.actions import Controls, OneChoice
 from breakout.games.batch import GameResult
 from breakout.games.spec import Array, picture_axes
 from breakout.playback.game import Game
-from breakout.playback.panel import VALUE_HISTORY, Moment, draw
-from breakout.playback.rules import Rules
+from breakout.playback.panel import VALUE_HISTORY, Bars, Moment, draw
 from breakout.playback.saliency import Saliency
-from breakout.runtime import tf
+from breakout.settings.rules import Rules
 
 
 def pictures(
@@ -39,13 +40,30 @@ def pictures(
                 on_game(ended[0])
                 score = ended[0].score
             values.append(float(outputs.values[0]) / agent.spec.reward_scale)
-            policy, action = (
-                scipy.special.softmax(tf.nest.flatten(outputs.policy)[0][0]),
-                int(step.actions[0]),
-            )
             seen = _as_seen(states["observations"][0], agent)
-            moment = Moment(screen, seen, policy, action, list(values), score, heat)
+            moment = Moment(
+                screen,
+                seen,
+                _bars(outputs.policy, step.actions[0], agent),
+                list(values),
+                score,
+                heat,
+            )
             yield draw(moment, agent.spec, plain)
+
+
+def _bars(policy: Any, action: Array, agent: Agent) -> Bars:
+    actions = agent.spec.actions
+    if isinstance(actions, Controls):
+        names = tuple(f"{value:+.3g}" for value in np.ravel(actions.for_game(action)))
+        return Bars("Controls, between their bounds", names, (np.clip(action, -1, 1) + 1) / 2, None)
+    probabilities = scipy.special.softmax(policy.logits[0], axis=-1)
+    if isinstance(actions, OneChoice):
+        title = "Action probabilities (orange: played)"
+        return Bars(title, actions.names, probabilities, int(action))
+    names = tuple(map(str, np.ravel(actions.for_game(action))))
+    played = probabilities[np.arange(len(action)), action]
+    return Bars("Choices played, and their probabilities", names, played, None)
 
 
 def _as_seen(observation: Array, agent: Agent) -> Array:

@@ -12,6 +12,7 @@ from breakout.games.spec import Array, Kind
 from breakout.storage.files import PathLike, output_path, replacing
 
 SUFFIXES = (".mp4", ".gif")
+MAX_GIF_RATE = 50  # Browsers slow a faster one down, so pictures are left out instead.
 
 
 def write_video(
@@ -20,6 +21,9 @@ def write_video(
     """Encode every picture. Ctrl-C keeps what was recorded so far, as a playable file."""
     path = output_path(file, SUFFIXES)
     kind = path.suffix.lower()[1:]
+    if kind == "gif" and rate > MAX_GIF_RATE:
+        stride = -(-rate // MAX_GIF_RATE)
+        pictures, rate = itertools.islice(pictures, 0, None, stride), round(rate / stride)
     first = next(pictures)
     palette = _palette(first) if kind == "gif" else None
     interruption = None

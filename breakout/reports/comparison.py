@@ -62,7 +62,8 @@ def usual_mark(game: str | None) -> float | None:
 
 
 def _score_columns(group: Group, scored_by: str) -> dict[str, Any]:
-    scores = training_scores = [float(run.curve.scores[-1]) for run in group.runs]
+    last_means = [float(run.curve.scores[-1]) for run in group.runs]
+    scores = training_scores = [mean for mean in last_means if not math.isnan(mean)]
     if scored_by == "evaluation":
         scores = [run.evaluation["mean"] for run in group.runs if run.evaluation]
     many = len(scores) >= SEEDS_FOR_BOOTSTRAP
@@ -126,6 +127,8 @@ def _cautions(group: Group, scored_by: str) -> list[str]:
     if ends and min(ends) < 0.9 * max(ends):
         notes.append(f"its {len(ends)} seeds have not all come equally far.")
     for run, end in zip(group.runs, ends, strict=True):
+        if math.isnan(run.curve.scores[-1]):
+            notes.append(f"{run.path.name} has ended too few games for a fair training score.")
         if scored_by == "evaluation" and run.evaluation and run.evaluation["step"] < 0.9 * end:
             notes.append(f"{run.path.name} has trained on since its last evaluation.")
     return notes

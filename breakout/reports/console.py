@@ -10,7 +10,8 @@ from typing import Any, TextIO, cast
 import rich.console
 import rich.progress
 
-from breakout.reports.events import WINDOW, Episode, EvaluationSummary, Listener, Progress
+from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
+from breakout.reports.scores import format_score
 
 SECONDS_BETWEEN_LINES = 10.0
 SECONDS_TO_ESTIMATE = 20.0
@@ -76,13 +77,13 @@ class Console(Listener):
 
     def on_evaluation(self, evaluation: EvaluationSummary) -> None:
         self.on_note(
-            f"Evaluation at {evaluation.steps:,} steps: mean {evaluation.mean:.1f}, "
+            f"Evaluation at {evaluation.steps:,} steps: mean {format_score(evaluation.mean)}, "
             f"median {evaluation.median:g}, max {evaluation.max:g}"
         )
 
     def on_progress(self, progress: Progress) -> None:
         self._estimate(progress)
-        score = "-" if progress.mean_score_100 is None else f"{progress.mean_score_100:.1f}"
+        score = "-" if progress.mean_score_100 is None else format_score(progress.mean_score_100)
         left = "-" if progress.seconds_left is None else clock(progress.seconds_left)
         line = (
             f"{progress.fraction_done:4.0%}  {progress.steps:,} steps  "
@@ -116,9 +117,8 @@ def clock(seconds: float) -> str:
 def conclusion(progress: Progress) -> str:
     trained = f"Trained for {progress.steps:,} steps in {clock(progress.seconds)}."
     if progress.mean_score_100 is None:
-        return f"{trained} No game has ended yet."
-    games = min(progress.episodes, WINDOW)
-    return f"{trained} Mean score of the last {games} games: {progress.mean_score_100:.1f}"
+        return f"{trained} Too few games have ended for a fair mean score."
+    return f"{trained} Mean score of the latest games: {format_score(progress.mean_score_100)}"
 
 
 class Silent(Listener):

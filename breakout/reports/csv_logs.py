@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
+import math
 import time
 
 from breakout.errors import InputError
 from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
 from breakout.reports.log_file import LogFile
 from breakout.storage.csv_files import COLUMNS, EVALUATIONS, FORMAT_VERSION, MONITOR, read_log
+from breakout.storage.migrations import upgrade_monitor_rows
 from breakout.storage.run_folder import RunFolder
 
 
@@ -17,17 +19,25 @@ class CsvLogs(Listener):
         self._files = {}
         for name, columns in COLUMNS.items():
             path = folder.path / name
-            new = {"t_start": time.time(), "env_id": game, "format_version": FORMAT_VERSION}
-            header, rows = read_log(path) if path.exists() else (new, [])
+            new = {"t_start": time.time(), "env_id": game}
+            header, rows = read_log(path) if path.exists() else ({}, [])
+            rows = upgrade_monitor_rows(rows) if name == MONITOR else rows
             if rows and list(rows[0]) != list(columns):
                 raise InputError(f"{path} has lost a column. Restore it or move it away.")
-            lines = [f"#{json.dumps(new | header)}\n{','.join(columns)}\n".encode()]
+            header = new | header | {"format_version": FORMAT_VERSION}
+            lines = [f"#{json.dumps(header)}\n{','.join(columns)}\n".encode()]
             lines += [_line(*row.values()) for row in rows if row["step"] <= steps]
             self._files[name] = LogFile(folder, name, b"".join(lines))
 
     def on_episode(self, episode: Episode) -> None:
-        row = episode.score, episode.length, episode.seconds, episode.steps, episode.truncated
-        self._files[MONITOR].write(_line(*row))
+        row = (
+            episode.score,
+            episode.length,
+            round(episode.seconds, 6),
+            episode.steps,
+            episode.truncated,
+        )
+        self._files[MONITOR].write(_line(*row, episode.mean_score_100))
 
     def on_evaluation(self, evaluation: EvaluationSummary) -> None:
         self._files[EVALUATIONS].write(_line(*dataclasses.astuple(evaluation)))
@@ -41,5 +51,6 @@ class CsvLogs(Listener):
             file.sync()
 
 
-def _line(*numbers: float) -> bytes:
-    return (",".join(f"{round(number, 6):.15g}" for number in numbers) + "\n").encode()
+def _line(*numbers: float | None) -> bytes:
+    cells = ["" if x is None or math.isnan(x) else f"{x:.12g}" for x in numbers]
+    return (",".join(cells) + "\n").encode()

@@ -66,6 +66,8 @@ def read_curve(path: Path, frame_skip: int | None = None) -> Curve:
     else:
         scores = _rolling_mean(_column(rows, "r"))
     curve = Curve(steps, _column(rows, "t") / 60, scores, np.arange(len(rows)) >= WINDOW - 1)
+    if np.isnan(scores).all():  # Too short a run for a fair mean. It keeps its last game alone.
+        return curve.at(np.arange(len(rows))[-1:])
     return curve.at(~np.isnan(scores))
 
 

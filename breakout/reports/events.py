@@ -12,8 +12,8 @@ class Progress:
 
     steps: int
     seconds: float
-    episodes: int
-    mean_score_100: float | None  # None before the first game ends.
+    episodes: int  # 0 until then, too.
+    mean_score_100: float | None  # None until enough games have ended for a fair mean.
     mean_length_100: float | None
     steps_per_second: float  # Of this launch.
     fraction_done: float
@@ -36,6 +36,7 @@ class Episode:
     mean_max_probability: float
     steps: int  # The run's, when the game was reported.
     seconds: float
+    mean_score_100: float | None  # With this game.
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class Listener:
     def on_episode(self, episode: Episode) -> None: ...
     def on_progress(self, progress: Progress) -> None: ...
     def on_evaluation(self, evaluation: EvaluationSummary) -> None: ...
+
+    def on_point(self, progress: Progress) -> None:
+        """The run has come far enough for another point of its curves."""
 
     def on_checkpoint(self, progress: Progress) -> None:
         """A checkpoint is about to be written: put all that it covers on disk first."""

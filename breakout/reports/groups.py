@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from breakout.errors import InputError
@@ -30,7 +30,7 @@ class Group:
     def add(self, run: Run) -> None:
         """Of two runs with one seed, such as a run and its copy, keep the one that went further."""
         if not len(run.curve.steps):
-            self.notes.append(f"{run.path.name} has no mean score yet, and is left out.")
+            self.notes.append(f"{run.path.name} has ended no game yet, and is left out.")
             return
         for index, other in enumerate(self.runs):
             if other.settings.get("seed") == run.settings.get("seed"):
@@ -60,7 +60,7 @@ def read_groups(
                 _pool(read_run(path, frame_skip), groups)
         groups[start:] = _in_order(groups[start:])
     if groups and not any(group.runs for group in groups):
-        raise InputError("Too few games have ended in these runs, so they have no curve yet.")
+        raise InputError("No game has ended in these runs yet, so they have no curve.")
     return groups
 
 
@@ -122,4 +122,7 @@ def _natural(value: Any) -> tuple[Any, ...]:
 
 
 def _essential(settings: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in settings.items() if k not in _INCIDENTAL and not k.startswith("eval_")}
+    kept = {k: v for k, v in settings.items() if k not in _INCIDENTAL and not k.startswith("eval_")}
+    if "init_from" in kept:  # Each run has its own copy. The fingerprint says whether they differ.
+        kept["init_from"] = PureWindowsPath(str(kept["init_from"])).name
+    return kept

@@ -5,7 +5,7 @@ from typing import Any
 
 from breakout.reports.groups import Group
 
-_HOLD_PATHS = ("init_from", "network", "loss", "returns")
+_HOLD_PATHS = ("network", "loss", "returns")
 _MOST_SETTINGS = 4  # A label with more would not fit a legend.
 
 

@@ -35,7 +35,7 @@ def draw_groups(groups: list[Group], x: str, published: bool) -> Figure:
         raise InputError("Name at least one run to plot, or add --published.")
     lines = {}
     for group, label in zip(groups, label_groups(groups), strict=True):
-        lines[label] = [run.curve for run in group.runs]
+        lines[label] = [run.curve for run in group.runs if np.isfinite(run.curve.scores[-1])]
         for note in group.notes:
             warnings.warn(f"{label}: {note}", stacklevel=3)
     games = [group.settings.get("game", "unknown game") for group in groups] or ["breakout"]
@@ -80,7 +80,7 @@ def draw_curves(
 
 
 def _time_unit(curves: list[Curve]) -> str:
-    minutes = max(curve.minutes[-1] for curve in curves)
+    minutes = max((curve.minutes[-1] for curve in curves), default=0)
     return "seconds" if minutes < 3 else "minutes" if minutes < 180 else "hours"
 
 

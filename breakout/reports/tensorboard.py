@@ -16,7 +16,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress, average_metrics
+from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
 from breakout.reports.log_file import LogFile
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
@@ -25,7 +25,6 @@ from breakout.storage.files import write_atomically
 from breakout.storage.run_folder import RunFolder
 
 PREFIX = "events.out.tfevents."
-SECONDS_BETWEEN_POINTS = 5.0
 
 
 class TensorBoard(Listener):
@@ -39,8 +38,7 @@ class TensorBoard(Listener):
             _drop_events_after(path, steps if steps else -1, episodes)
         self._file = LogFile(folder, f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
         self._chapter_tags = "textbook" in settings.variants
-        self._last_steps, self._last_seconds = steps, -SECONDS_BETWEEN_POINTS
-        self._metrics: list[dict[str, float]] = []
+        self._last_steps = steps
         self._write(steps, file_version="brain.Event:2")
         # A TensorBoard that stayed open still holds the dropped points. This makes it forget them.
         # It ignores the first such event that it sees.
@@ -61,9 +59,6 @@ class TensorBoard(Listener):
             self._write_scalars(episode.number, scalars)
 
     def on_progress(self, progress: Progress) -> None:
-        self._metrics.append(progress.figures)
-        if progress.seconds >= self._last_seconds + SECONDS_BETWEEN_POINTS:
-            self._write_progress(progress)
         self._file.flush()
 
     def on_evaluation(self, evaluation: EvaluationSummary) -> None:
@@ -71,14 +66,13 @@ class TensorBoard(Listener):
         self._write_scalars(evaluation.steps, {f"eval/{k}_reward": v for k, v in scores.items()})
 
     def on_checkpoint(self, progress: Progress) -> None:
-        self._write_progress(progress)
+        self.on_point(progress)
         self._file.sync()
 
-    def _write_progress(self, progress: Progress) -> None:
+    def on_point(self, progress: Progress) -> None:
         if progress.steps == self._last_steps:
             return
-        self._last_steps, self._last_seconds = progress.steps, progress.seconds
-        metrics, self._metrics = average_metrics(self._metrics), []
+        self._last_steps, metrics = progress.steps, progress.figures
         scalars = {
             "rollout/ep_rew_mean": progress.mean_score_100,
             "rollout/ep_len_mean": progress.mean_length_100,

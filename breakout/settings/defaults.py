@@ -12,6 +12,7 @@ from breakout.settings.presets import PRESETS
 
 MAX_GAMES = 2048
 MAX_ROLLOUT_STEPS = 32_768  # Over all threads. Learning from a step takes up to 0.3 MB.
+FINE_TUNING_SHARE = 0.1  # Of the usual rate, which would shake a trained agent apart.
 Values = dict[str, Any]
 
 
@@ -22,7 +23,16 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
     game, sticky = resolve_game(values["game"])
     kind = _kind(game, values["preset"])
     defaults: Values = plain_defaults | preset.defaults | dict(kind.defaults) | {"sticky": sticky}
-    defaults["threads"] = defaults["threads"] or min(usable_cpus(), kind.max_threads)
+    defaults["idle_steps"] = GameSpec(game, kind).idle_steps
+    if "many_games" in preset.variants:
+        defaults |= kind.fast_defaults
+    defaults["threads"] = defaults["threads"] or min(usable_cpus(), 16)
+    if chosen.get("loss", defaults["loss"]) != "clipped":  # These two are that loss's own.
+        defaults |= {"epochs": 1, "standardise_advantages": False}
+    if "rmsprop" in chosen.get("optimizer", "") and defaults["reduction"] == "mean":
+        defaults |= {"reduction": "sum", "max_gradient_norm": 40.0}  # Its epsilon swamps a mean.
+    if "init_from" in chosen:
+        defaults["learning_rate"] = round(defaults["learning_rate"] * FINE_TUNING_SHARE, 9)
 
     values = defaults | chosen
     # Many threads play fewer games each: every game slows the start and staleness grows.
@@ -47,6 +57,7 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
 
 def game_spec(values: Values) -> GameSpec:
     options = {name: values[name] for name in ("sticky", "crop", "anti_aliasing")}
+    options["env_kwargs"] = values["env_kwargs"] or {}
     return GameSpec(values["game"], _kind(values["game"], values["preset"]), **options)
 
 
@@ -65,6 +76,7 @@ def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
     only_textbook = "It is the chapter's. Add --preset textbook."
     unused = dict.fromkeys(("sticky", "crop", "life_terminal"), only_atari)
     unused["anti_aliasing"] = only_textbook
+    unused["env_kwargs"] = "This game takes no arguments."
     unused = {name: reason for name, reason in unused.items() if name not in kind.options}
     if "textbook" not in variants:
         unused["as_printed"] = only_textbook
@@ -72,6 +84,8 @@ def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
         unused["envs_per_thread"] = f"The {settings.preset} preset plays one game per thread."
     if settings.optimizer != "adam" or "a2c" in variants:
         unused["lookahead"] = "It corrects Adam's momentum, where gradients come late."
+    if settings.loss in ("paper", "textbook"):
+        unused["standardise_advantages"] = "Only the clipped loss does that."
     if settings.init_from:
         unused["initializer"] = "The first weights are those of init_from."
     if settings.eval_every == 0:

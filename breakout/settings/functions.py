@@ -8,19 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from breakout.errors import InputError, describe, did_you_mean
+from breakout.errors import InputError, describe, did_you_mean, name_of
 from breakout.settings.values import Choice
 
 UserFunction = Callable[..., Any] | str  # As the flag or the argument gives it.
 
 
-def name_of(function: Any) -> Any:
-    """The name under which a run records what the user gave."""
-    if hasattr(function, "observation_space") and not callable(function):
+def setting_for(given: Any) -> Any:
+    """What a run records, for what the user gave."""
+    if hasattr(given, "observation_space") and not callable(given):
         raise InputError("game must be an id, or a function that makes an environment each call.")
-    if not callable(function):
-        return function
-    return "<{}>".format(re.sub(r"\W", "", getattr(function, "__name__", "")) or "function")
+    return name_of(given) if callable(given) else given
 
 
 def is_users(name: str | None) -> bool:

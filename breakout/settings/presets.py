@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-IDLE_STEPS = 3000
 MAX_GAME_STEPS = 27_000
 
 
@@ -17,12 +16,15 @@ _PAPER = {
     "envs_per_thread": 1,
     "t_max": 5,
     "minibatches": 1,
+    "epochs": 1,
     "learning_rate": 7e-4,
     "schedule": "linear",
     "optimizer": "rmsprop",
     "loss": "paper",
     "reduction": "sum",
     "value_weight": 0.5,
+    "entropy_weight": 0.01,
+    "standardise_advantages": False,
     "gae_lambda": 1.0,
     "max_gradient_norm": 40.0,
     "reward_clip": True,

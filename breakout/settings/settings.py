@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from breakout.errors import InputError, did_you_mean
 from breakout.settings.functions import LOSSES, OPTIMIZERS, Function
-from breakout.settings.presets import IDLE_STEPS, PRESETS
-from breakout.settings.values import Choice, Count, Number, Parser, Range, Switch, Text
+from breakout.settings.presets import PRESETS
+from breakout.settings.values import Choice, Count, Keywords, Number, Parser, Range, Switch, Text
 
 if TYPE_CHECKING:
     from breakout.games.spec import GameSpec
@@ -22,7 +22,9 @@ POSITIVE = Number(0, open_low=True)
 def _setting(parser: Parser, help: str, default: Any = None, group: str | None = None) -> Any:
     """A `group` starts a part of `--help`. With no default here, the preset or game gives one."""
     metadata = {"parser": parser, "help": help, "group": group}
-    return dataclasses.field(default=default, metadata=metadata)
+    return dataclasses.field(
+        default=default, hash=not isinstance(parser, Keywords), metadata=metadata
+    )
 
 
 @dataclass(frozen=True, init=False)
@@ -41,7 +43,7 @@ class Settings:
     threads: int = _setting(Count(1, MAX_THREADS), "Worker threads. Default: from the CPUs.")
     learning_rate: float | None = _setting(POSITIVE, "The size of the updates, at the start.")
     discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
-    entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.", 0.01)
+    entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.")
     t_max: int = _setting(Count(1, 2048), "Steps of each game between updates.")
 
     network: str | None = _setting(
@@ -53,6 +55,9 @@ class Settings:
     loss: str = _setting(LOSSES, "What is minimised.", group="Loss and returns")
     reduction: str = _setting(Choice("mean", "sum"), "How the loss adds up over a batch's steps.")
     value_weight: float = _setting(Number(0), "Weight of the critic's squared error in the loss.")
+    standardise_advantages: bool = _setting(
+        Switch(), "Give each batch's advantages a mean of 0 and a spread of 1."
+    )
     returns: str | None = _setting(Function("estimator"), "Your own estimate of the returns.")
     gae_lambda: float = _setting(Number(0, 1), "1 gives n-step returns; less trusts the critic.")
     life_terminal: bool = _setting(Switch(), "Whether a lost life ends the return.")
@@ -71,21 +76,25 @@ class Settings:
     )
     max_gradient_norm: float = _setting(Number(0), "Clip gradients to this norm; 0 for never.")
     minibatches: int = _setting(Count(1, 256), "Gradient steps that share each rollout.")
+    epochs: int = _setting(Count(1, 100), "Passes over each rollout.")
     lookahead: bool = _setting(Switch(), "With Adam and many threads, correct for late gradients.")
 
     envs_per_thread: int = _setting(
         Count(1, 256), "Games that each thread plays at once.", group="Games"
     )
+    env_kwargs: dict[str, Any] | None = _setting(Keywords(), "Arguments for making the game.")
     sticky: float = _setting(Number(0, 1), "Chance that a frame repeats the last action.")
     crop: bool = _setting(Switch(), "Resize to 84x110 and keep rows 18 to 101.", False)
     anti_aliasing: bool = _setting(Switch(), "textbook only: smooth when resizing.", False)
     max_game_steps: int = _setting(Count(1), "Cut off a game after this many steps.")
     idle_steps: int = _setting(
-        Count(0), "Cut off a game after this many with no reward and no lost life.", IDLE_STEPS
+        Count(0), "Cut off a game after this many with no reward and no lost life; 0 for never."
     )
 
-    eval_every: int = _setting(
-        Count(0), "Steps between evaluations; 0 for none.", 1_000_000, "Evaluating and saving"
+    eval_every: int | None = _setting(
+        Count(0),
+        "Steps between evaluations; 0 for none. Default: from the budget.",
+        group="Evaluating and saving",
     )
     eval_episodes: int = _setting(Count(1, 10_000), "Games in each evaluation.", 10)
     eval_video: bool = _setting(Switch(), "Record a clip at each evaluation.", False)
@@ -99,7 +108,7 @@ class Settings:
     stall_seconds: float = _setting(Number(1), "Give up on a game silent this long.", 120.0)
 
     def __init__(self, **given: Any) -> None:
-        from breakout.settings import defaults  # noqa: PLC0415 - `--help` needs no game.
+        from breakout.settings import defaults
 
         if "chosen" in given:
             # From `dataclasses.replace`, which passes its changes, then `chosen`, then the rest.
@@ -112,6 +121,7 @@ class Settings:
             for name, value in given.items()
             if value is not None
         }
+        chosen = {name: value for name, value in chosen.items() if value is not None}
         values = defaults.fill_in(chosen, {name: field.default for name, field in fields.items()})
         vars(self).update(values, chosen=chosen)
 
@@ -121,7 +131,7 @@ class Settings:
 
     @property
     def game_spec(self) -> "GameSpec":
-        from breakout.settings import defaults  # noqa: PLC0415
+        from breakout.settings import defaults
 
         return defaults.game_spec(vars(self))
 
@@ -133,10 +143,6 @@ class Settings:
             return self.learning_rate
         low, high = map(math.log, self.learning_rate_range)
         return math.exp(low + (high - low) * random.Random(self.seed).random())
-
-    def to_store(self) -> dict[str, Any]:
-        """Every setting that has a value, so that a later change of default leaves it alone."""
-        return {k: v for k, v in dataclasses.asdict(self).items() if v is not None}
 
 
 # Two ways to say one thing. Giving either replaces both in whatever lies beneath.

@@ -1,5 +1,7 @@
 """Parsers for the values of settings, which read alike from flags, files and Python."""
 
+import contextlib
+import json
 import math
 import numbers
 import os
@@ -121,3 +123,18 @@ class Text:
         if isinstance(value, str | os.PathLike) and str(value):
             return str(value)
         raise InputError(f"{name} must be a name, not {value!r}.")
+
+
+class Keywords:
+    metavar = "JSON"
+
+    def parse(self, name: str, value: Any) -> dict[str, Any] | None:
+        with contextlib.suppress(ValueError, TypeError):
+            # A round trip through JSON shows that a run can store it.
+            parsed = json.loads(value if isinstance(value, str) else json.dumps(value))
+            if isinstance(parsed, dict) and "render_mode" not in parsed:
+                return parsed or None
+        raise InputError(
+            f"""{name} must be a JSON object such as {{"is_slippery": false}}, """
+            f"with no render_mode, and not {value!r}."
+        )

@@ -1,19 +1,20 @@
 """What an agent is, apart from its weights, and whether it fits a game."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from breakout.errors import InputError
-from breakout.games.actions import Actions
+from breakout.games.actions import Actions, Controls, OneChoice, SeveralChoices
 from breakout.games.batch import Games
 from breakout.games.kinds import KINDS, kind_of
 from breakout.games.names import resolve_game
 from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Kind
 
 Weights = dict[str, Array]
-_GAME_OPTIONS = ("sticky", "crop", "anti_aliasing")
+_GAME_OPTIONS = ("sticky", "crop", "anti_aliasing", "env_kwargs", "stacks_pictures")
+_ACTIONS = {kind.__name__: kind for kind in (OneChoice, SeveralChoices, Controls)}
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class AgentSpec:
     def to_store(self) -> dict[str, Any]:
         game = {"game": self.game.game, "pipeline": self.game.kind.name}
         game |= {name: getattr(self.game, name) for name in _GAME_OPTIONS}
-        actions = {"actions": self.actions.names, "first_action": self.actions.start}
-        return vars(self) | {"game": game} | actions
+        space = {"kind": type(self.actions).__name__} | asdict(self.actions)
+        return vars(self) | {"game": game, "actions": space.pop("names", []), "action_space": space}
 
 
 def parse_spec(content: dict[str, Any]) -> AgentSpec:
@@ -52,13 +53,14 @@ def parse_spec(content: dict[str, Any]) -> AgentSpec:
     if not (
         (game.kind is kind_of(game.game) or game.game == "breakout")
         and (game.kind is KINDS["gymnasium"] or resolve_game(game.game)[0] == game.game)
+        and isinstance(game.env_kwargs, dict)
         and 0 <= game.sticky <= 1
         and all(type(switch) is bool for switch in (*switches, game.crop, game.anti_aliasing))
     ):
         raise ValueError("its description is invalid")
     return AgentSpec(
         game,
-        Actions(tuple(map(str, content["actions"])), int(content["first_action"])),
+        _parse_actions(content),
         str(content["preset"]),
         normalised=content["normalised"],
         recurrent=content["recurrent"],
@@ -70,5 +72,16 @@ def parse_spec(content: dict[str, Any]) -> AgentSpec:
     )
 
 
+def _parse_actions(content: dict[str, Any]) -> Actions:
+    fields = content["action_space"] | ({"names": content["actions"]} if content["actions"] else {})
+    fields = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
+    actions: Actions = _ACTIONS[fields.pop("kind")](**fields)
+    return actions
+
+
 def all_finite(arrays: Weights) -> bool:
     return all(np.isfinite(array).all() for array in arrays.values())
+
+
+def all_equal(ours: Weights, theirs: Weights) -> bool:
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)

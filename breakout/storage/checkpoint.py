@@ -33,6 +33,7 @@ class RunState:
     recent_lengths: list[int] = dataclasses.field(default_factory=list)
     best_score: float | None = None
     evaluated_at: int = 0  # The step of the last evaluation; 0 before the first.
+    fingerprint: str | None = None  # Of the user's own functions and the starting model.
     trained_with: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Which code.
 
 

@@ -1,6 +1,9 @@
 """Settings as a TOML file."""
 
+import dataclasses
+import json
 import tomllib
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -11,6 +14,7 @@ from breakout.storage.files import PathLike, local_path
 from breakout.storage.migrations import upgrade_settings
 
 FORMAT_VERSION = 4
+START = "start"  # The folder in which a run keeps a copy of the model that it started from.
 
 
 def read_config(file: PathLike) -> dict[str, Any]:
@@ -26,8 +30,30 @@ def read_config(file: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     if (version := given.pop("format_version", None)) is not None:
         check_format_version(version, FORMAT_VERSION, path)
-    return upgrade_settings(given, version)
+    return as_read(given, version, path.parent)
 
 
 def format_config(settings: Settings) -> str:
-    return tomli_w.dumps({"format_version": FORMAT_VERSION} | settings.to_store())
+    stored = as_stored(settings)
+    if "null" in (text := json.dumps(settings.env_kwargs or {})):  # TOML has no word for it.
+        stored["env_kwargs"] = text
+    return tomli_w.dumps({"format_version": FORMAT_VERSION} | stored)
+
+
+def as_stored(settings: Settings) -> dict[str, Any]:
+    """Every setting that has a value. Runs are handed in, so no path names a home folder."""
+    stored = {k: v for k, v in dataclasses.asdict(settings).items() if v is not None}
+    for name in ("network", "loss", "returns"):
+        if (path := Path(stored.get(name, ""))).is_absolute() or ".." in path.parts:
+            stored[name] = path.name
+    if settings.init_from:
+        stored["init_from"] = f"{START}/{Path(settings.init_from).name}"
+    return stored
+
+
+def as_read(stored: dict[str, Any], version: int | None, folder: Path) -> dict[str, Any]:
+    given = upgrade_settings(stored, version)
+    start = Path(str(given.get("init_from")))
+    if start.parent == Path(START) and (folder / start).is_file():
+        given["init_from"] = str(folder / start)
+    return given

@@ -8,7 +8,7 @@ from breakout.machine import bundled_path
 from breakout.storage import foreign, keras_file
 from breakout.storage.agent_spec import AgentSpec, Weights
 from breakout.storage.files import PathLike, local_path
-from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
+from breakout.storage.seeds_folder import runs_in
 from breakout.storage.textbook_file import read_textbook_agent
 
 SHIPPED_AGENT = "models/breakout.keras"
@@ -20,6 +20,8 @@ class ModelFile:
     spec: AgentSpec
     note: str = ""  # What had to be guessed, for the user to read.
     weights: Weights | None = None  # Read already, from a file that Keras 3 cannot open.
+    steps: int | None = None  # As noted in it.
+    score: float | None = None
 
 
 def open_model(
@@ -30,9 +32,8 @@ def open_model(
     `like` is a model whose description goes for a file that plain Keras saved.
     """
     path = bundled_path(SHIPPED_AGENT) if model is None else local_path(model)
-    if holds_seeds(path):
-        example = seed_folder(path, read_seeds(path)[0][0])
-        raise InputError(f"{path} holds a run for each seed. Name one, such as {example}.")
+    if runs := runs_in(path):
+        raise InputError(f"{path} holds a run for each seed. Name one, such as {runs[0]}.")
     if (path / "model.keras").exists():
         path /= "model.keras"
     start = _first_bytes(path)
@@ -44,12 +45,13 @@ def open_model(
     if not {"config.json", keras_file.MEMBER} & set(foreign.members(path)):
         raise InputError(foreign.what_it_is(path, start))
 
-    spec = keras_file.read_description(path, None if like is None else open_model(like).spec).spec
+    model_for_spec = None if like is None else open_model(like).spec
+    spec, steps, score = keras_file.read_description(path, model_for_spec)
     if anti_aliasing not in (None, spec.game.anti_aliasing):
         if "anti_aliasing" not in spec.game.kind.options:
             raise InputError(f"Anti-aliasing applies only to textbook agents, and not to {path}.")
         spec = replace(spec, game=replace(spec.game, anti_aliasing=bool(anti_aliasing)))
-    return ModelFile(path, spec)
+    return ModelFile(path, spec, steps=steps, score=score)
 
 
 def _first_bytes(path: Path) -> bytes:

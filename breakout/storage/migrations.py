@@ -1,6 +1,7 @@
 """Turns what an earlier release stored into today's form. No other module knows an old format."""
 
 import contextlib
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, An
     if given.get("optimizer") == "kingma_adam":
         given["optimizer"] = "adam"
     if version in (1, 2, 3) and {"preset", "game"} <= given.keys():
-        if ":" not in given.get("network", ":"):  # A Python function's.
-            given["network"] = f"<{given['network'].strip('<>')}>"
+        given = {"epochs": 1, "standardise_advantages": False} | given
+        if str(given.get("network", "")).isidentifier():  # A Python function's.
+            given["network"] = f"<{given['network']}>"
         with contextlib.suppress(InputError):  # Whoever uses the settings reports that.
             given = _without_unused(given)
     return given
@@ -41,7 +43,9 @@ def upgrade_description(content: dict[str, Any], version: int) -> dict[str, Any]
         content = content | added
     if version < 3:
         numbered = content["game"]["pipeline"] == "gymnasium"
-        content = content | {"first_action": int(content["actions"][0]) if numbered else 0}
+        space = {"kind": "OneChoice", "start": int(content["actions"][0]) if numbered else 0}
+        game = content["game"] | {"env_kwargs": {}, "stacks_pictures": False}
+        content = content | {"game": game, "action_space": space}
     return content
 
 
@@ -51,6 +55,15 @@ def upgrade_optimizer(name: str, state: Weights) -> tuple[str, Weights]:
         for key, array in state.items()
     }
     return "adam" if name == "kingma_adam" else name, renamed
+
+
+def upgrade_monitor_rows(rows: list[dict[str, float]]) -> list[dict[str, float]]:
+    """Version 1 had no column for the mean of the last 100 games."""
+    scores = [row["r"] for row in rows]
+    return [
+        row if "mean" in row else row | {"mean": statistics.fmean(scores[max(0, end - 100) : end])}
+        for end, row in enumerate(rows, 1)
+    ]
 
 
 def upgrade_model(model: Any) -> None:

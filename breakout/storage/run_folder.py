@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import filelock
 from breakout.errors import InputError
 from breakout.machine import library_versions
 from breakout.settings import Settings
-from breakout.storage.config_file import format_config
+from breakout.storage.config_file import START, format_config
 from breakout.storage.csv_files import EVALUATIONS, MONITOR, read_log
 from breakout.storage.files import (
     PARTIAL_SUFFIX,
@@ -25,11 +26,12 @@ from breakout.storage.files import (
     write_atomically,
 )
 from breakout.storage.seeds_folder import SEEDS, holds_seeds
+from breakout.storage.sweep_folder import SWEEP, holds_sweep, read_sweep
 
 SUMMARY_FORMAT_VERSION = 1
 LOCK = ".lock"
 _RESULTS = ["model.keras", "best.keras", "summary.json", "checkpoints", "milestones", "clips"]
-_RESULTS += [MONITOR, EVALUATIONS]
+_RESULTS += [MONITOR, EVALUATIONS, START]
 
 
 class RunFolder:
@@ -73,7 +75,7 @@ class RunFolder:
         return self.config.is_file() and b"format_version" in self.config.read_bytes()
 
     def refuse_if_taken(self) -> None:
-        if self.holds_a_run() or holds_seeds(self.path):
+        if self.holds_a_run() or holds_seeds(self.path) or holds_sweep(self.path):
             raise InputError(
                 f"{self.path} already holds a run. "
                 "Continue it with resume, or choose another --run-dir."
@@ -83,7 +85,7 @@ class RunFolder:
                 raise InputError(f"{self.path / name} would be replaced. Choose another --run-dir.")
 
     def has_trained(self) -> bool:
-        begun = any(self.checkpoints.glob("*.npz")) or any(self.path.glob("seed-*/config.toml"))
+        begun = any(self.checkpoints.glob("*.npz")) or any(self.path.glob("**/seed-*/config.toml"))
         return begun or self.has_results()
 
     def has_results(self) -> bool:
@@ -91,6 +93,13 @@ class RunFolder:
         monitor = self.path / MONITOR
         played = monitor.exists() and bool(read_log(monitor)[1])
         return played or any(path.exists() for path in (self.model, self.best, self.summary))
+
+    def remove_plans(self) -> None:
+        """Those of a run, or a group of runs, that failed before its first step."""
+        for folder in [*(read_sweep(self.path) if holds_sweep(self.path) else []), self.path]:
+            shutil.rmtree(folder / START, ignore_errors=True)
+            for name in (self.config.name, SEEDS, SWEEP):
+                (folder / name).unlink(missing_ok=True)
 
     def remove_partial_files(self) -> None:
         """Those that a kill left behind. The others are reused by the next write."""
@@ -149,11 +158,12 @@ def new_run(run_dir: PathLike | None, settings: Settings) -> Iterator[RunFolder]
                 yield folder
             except Exception:
                 if not folder.has_trained():  # So that the corrected command is let in.
-                    folder.config.unlink(missing_ok=True)
-                    (folder.path / SEEDS).unlink(missing_ok=True)
+                    folder.remove_plans()
                 raise
     finally:
-        if run_dir is None and not (folder.config.exists() or holds_seeds(path)):
+        if run_dir is None and not (
+            folder.config.exists() or holds_seeds(path) or holds_sweep(path)
+        ):
             with contextlib.suppress(OSError):
                 (path / LOCK).unlink(missing_ok=True)
                 path.rmdir()

@@ -35,7 +35,7 @@ def read_textbook_agent(path: Path, anti_aliasing: bool | None) -> tuple[AgentSp
     if actor.shapes not in (_ACTOR, _BOTH):
         raise InputError(f"{path} {_what_it_is(actor.shapes)} Give the chapter's *_actor.h5 file.")
 
-    critic_path = path if actor.shapes == _BOTH else _critic_beside(path)
+    critic_path = path if actor.shapes == _BOTH else critic_beside(path)
     value_head = [np.zeros(shape, np.float32) for shape in _CRITIC[-2:]]
     if critic_path:
         critic = _read(critic_path)
@@ -73,7 +73,7 @@ def read_textbook_agent(path: Path, anti_aliasing: bool | None) -> tuple[AgentSp
     return spec, weights, note
 
 
-def _critic_beside(actor: Path) -> Path | None:
+def critic_beside(actor: Path) -> Path | None:
     name = "critic".join(actor.name.lower().rsplit("actor", 1))
     others = (path for path in actor.parent.glob("*") if path.name.lower() != actor.name.lower())
     return next((path for path in sorted(others) if path.name.lower() == name), None)

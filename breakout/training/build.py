@@ -36,7 +36,7 @@ from breakout.variants.gae import lambda_returns
 from breakout.variants.inputs import prepare
 from breakout.variants.lstm import RecurrentWorker, add_lstm
 from breakout.variants.many_games import ManyGamesWorker
-from breakout.variants.minibatches import minibatches
+from breakout.variants.minibatches import epochs, minibatches
 
 
 def build_model(
@@ -53,14 +53,18 @@ def build_model(
 
     x = prepare(observations, statistics, settings.game_spec.kind.stacks_frames)
     x = keras.layers.Identity(name="prepared")(x)
-    network = network or partial(dense if len(x.shape) == 2 else convolutional, init=init)
+    is_dense = not network and len(x.shape) == 2
+    network = network or partial(dense if is_dense else convolutional, init=init)
     features, heads = checks.features_and_heads(network(x))
     extra = [keras.layers.Identity(name=HEAD_PREFIX + name)(head) for name, head in heads.items()]
-    inputs = observations
+    inputs, for_critic = observations, features
     if "lstm" in settings.variants:
         memory, (features, *state) = add_lstm(features, actions, init)
         inputs, extra = [observations, *memory], [*state, *extra]
-    return actor_critic(inputs, features, extra, len(actions.names), init)
+        for_critic = features
+    elif is_dense:
+        for_critic, _ = checks.features_and_heads(dense(x, init, "critic"))
+    return actor_critic(inputs, features, for_critic, extra, actions.policy_size, init)
 
 
 class Parts:
@@ -77,7 +81,7 @@ class Parts:
         self._make_batches = self._build_batches(code.load("returns"))
         loss = self._with_settings(
             code.load("loss") or LOSSES.load(settings.loss),
-            reads=("value_weight", "entropy_weight", "reduction"),
+            reads=("value_weight", "entropy_weight", "reduction", "standardise_advantages"),
         )
         if settings.loss == "textbook":
             from breakout.variants.textbook import in_turn
@@ -104,10 +108,10 @@ class Parts:
             from breakout.variants.textbook import returns_as_printed
 
             returns = partial(returns_as_printed, returns)
-        whole = partial(make_batches, estimate_returns=returns)
-        if settings.minibatches == 1:
-            return whole
-        return partial(minibatches, whole, settings.minibatches, bool(self._agent.lstm))
+        batches = partial(make_batches, estimate_returns=returns)
+        if settings.minibatches > 1:
+            batches = partial(minibatches, batches, settings.minibatches, bool(self._agent.lstm))
+        return partial(epochs, batches, settings.epochs) if settings.epochs > 1 else batches
 
     def _build_learner(self, loss: Callable[..., Any]) -> Learner:
         settings, agent = self._settings, self._agent

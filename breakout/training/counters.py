@@ -3,17 +3,19 @@
 import collections
 import math
 import queue
-import statistics
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from breakout.games.batch import GameResult
-from breakout.reports.events import WINDOW, Episode, Progress, average_metrics
+from breakout.reports.events import Episode, Progress, average_metrics
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
+from breakout.training.recent_scores import RecentScores
 
+POINTS_PER_RUN, SECONDS_BETWEEN_POINTS = 250, 5.0  # Whichever gives more.
+Metrics = dict[str, float]
 MOMENTS = ("_returns", "_returns_squared", "_advantages", "_advantages_squared")
 
 
@@ -55,56 +57,73 @@ class Counters:
     """Workers add their rollouts from any thread; the supervisor folds them into `state`."""
 
     def __init__(self, settings: Settings, state: RunState) -> None:
-        self.state = state
-        self._settings = settings
+        self.state, self._settings = state, settings
         self._steps = self._steps_at_launch = state.steps
-        self._seconds = self._seconds_at_launch = state.seconds
-        self._counted_to = 0.0
+        self._seconds = self._seconds_at_launch = self._clock = state.seconds
+        self._ticked: tuple[float, float] | None = None
         self._lock = threading.Lock()
-        self._reports: queue.SimpleQueue[tuple[int, float, RolloutReport]] = queue.SimpleQueue()
-        self._metrics: list[dict[str, float]] = []
-        self._moments: collections.deque[dict[str, float]] = collections.deque(maxlen=100)
+        self._reports = queue.SimpleQueue[tuple[int, float, int, RolloutReport]]()
+        self._scores = RecentScores(state, settings.envs_per_thread)
+        self._since_progress, self._since_point = list[Metrics](), list[Metrics]()
+        self._last_point = -math.inf, -math.inf  # Its fraction of the budget, and its seconds.
+        self._moments: collections.deque[Metrics] = collections.deque(maxlen=100)
 
     def fraction_done(self) -> float:
         """As of the last rollout, so that a run which stops is also recorded as finished."""
         return fraction_done(self._settings, self._steps, self._seconds)
 
     def keep_going(self) -> bool:
-        self._counted_to = self._counted_to or time.monotonic()  # Start-up is not counted.
+        self._ticked = self._ticked or _now()  # Start-up is not counted.
         return self.fraction_done() < 1
 
     def learning_rate(self) -> float:
         return scheduled_rate(self._settings, self.fraction_done())
 
-    def add(self, report: RolloutReport) -> None:
+    def add(self, worker: int, report: RolloutReport) -> None:
         with self._lock:
-            self._steps += report.steps
-            # A longer gap is a suspended process, which must not use up a time budget.
-            now = time.monotonic()
-            self._seconds += min(now - self._counted_to, self._settings.stall_seconds)
-            self._counted_to = now
-            self._reports.put((self._steps, self._seconds, report))
+            self._tick()
+            self._steps, self._seconds = self._steps + report.steps, self._clock
+            self._reports.put((self._steps, self._seconds, worker, report))
 
-    def collect(self) -> list[Episode]:
-        """Bring `state` up to date, and return the games that ended since the last call."""
-        state, episodes = self.state, []
-        for _ in range(self._reports.qsize()):
-            state.steps, state.seconds, report = self._reports.get()
-            self._moments.append({name: report.metrics.pop(name) for name in MOMENTS})
-            self._metrics.append(report.metrics)
-            for (_, score, length, truncated), confidence in report.games:
-                state.episodes += 1
-                state.recent_scores = [*state.recent_scores, score][-WINDOW:]
-                state.recent_lengths = [*state.recent_lengths, length][-WINDOW:]
-                when = state.steps, state.seconds
-                episodes.append(
-                    Episode(state.episodes, score, length, truncated, confidence, *when)
-                )
-        return episodes
-
-    def progress(self, lock_shares: dict[str, float]) -> Progress:
-        metrics, self._metrics = average_metrics(self._metrics), []
+    def collect(self, lock_shares: Metrics) -> Iterator[Episode | Progress]:
+        """Bring `state` up to date. Yields each game that has ended, and each point for a curve."""
+        with self._lock:
+            self._tick()
         state = self.state
+        for _ in range(self._reports.qsize()):
+            state.steps, state.seconds, worker, report = self._reports.get()
+            self._moments.append({name: report.metrics.pop(name) for name in MOMENTS})
+            self._since_progress.append(report.metrics)
+            self._since_point.append(report.metrics)
+            self._scores.expect(worker)
+            for game, confidence in report.games:
+                state.episodes += 1
+                self._scores.add(worker, game)
+                then = state.steps, state.seconds, self._scores.mean_score
+                yield Episode(
+                    state.episodes, game.score, game.steps, game.truncated, confidence, *then
+                )
+            fraction = fraction_done(self._settings, state.steps, state.seconds)
+            if (
+                fraction >= self._last_point[0] + 1 / POINTS_PER_RUN
+                or state.seconds >= self._last_point[1] + SECONDS_BETWEEN_POINTS
+            ):
+                yield self._progress(self._since_point, lock_shares)
+                self._last_point, self._since_point = (fraction, state.seconds), []
+
+    def progress(self, lock_shares: Metrics) -> Progress:
+        metrics, self._since_progress = self._since_progress, []
+        return self._progress(metrics, lock_shares)
+
+    def _tick(self) -> None:
+        """Ticks come often. So a long gap, in which no work was done, is a suspended process."""
+        if self._ticked:
+            (before, worked_before), self._ticked = self._ticked, _now()
+            now, worked = self._ticked
+            self._clock += min(now - before, max(worked - worked_before, 1.0))
+
+    def _progress(self, metrics: list[Metrics], lock_shares: Metrics) -> Progress:
+        state, figures = self.state, average_metrics(metrics)
         seconds = state.seconds - self._seconds_at_launch
         fraction = fraction_done(self._settings, state.steps, state.seconds)
         speed = (state.steps - self._steps_at_launch) / seconds if seconds > 0 else 0.0
@@ -116,12 +135,16 @@ class Counters:
         return Progress(
             steps=state.steps,
             seconds=state.seconds,
-            episodes=state.episodes,
-            mean_score_100=statistics.fmean(state.recent_scores) if state.episodes else None,
-            mean_length_100=statistics.fmean(state.recent_lengths) if state.episodes else None,
+            episodes=state.episodes if state.recent_scores else 0,
+            mean_score_100=self._scores.mean_score,
+            mean_length_100=self._scores.mean_length,
             steps_per_second=speed,
             fraction_done=fraction,
             seconds_left=max(0.0, min(estimates)) if estimates else None,
             learning_rate=scheduled_rate(self._settings, fraction),
-            figures=metrics and metrics | lock_shares | explained_variance(self._moments),
+            figures=figures and figures | lock_shares | explained_variance(self._moments),
         )
+
+
+def _now() -> tuple[float, float]:
+    return time.monotonic(), time.process_time()

@@ -9,7 +9,6 @@ from breakout.agent import Agent, load
 from breakout.runtime import choose_device, keras, tf
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.architecture import check_architecture
-from breakout.storage.loading import open_model
 from breakout.training.build import build_model
 from breakout.training.checks import blaming, check_trainable
 from breakout.training.plan import Plan
@@ -25,8 +24,8 @@ def first_agent(plan: Plan, setup: Setup) -> Agent:
     games, statistics = setup.result(0)
     if checkpoint:
         spec, weights = checkpoint.spec, checkpoint.weights
-    elif settings.init_from:
-        start = load(open_model(settings.init_from), device)
+    elif plan.start:
+        start = load(plan.start, device)
         spec, weights = start.spec, start.model
     else:
         shape, dtype = games.observations.shape[1:], games.observations.dtype.name

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from breakout.errors import InputError
-from breakout.games.kinds import with_user_game
+from breakout.games.kinds import check_playable, with_user_game
 from breakout.games.names import resolve_game
 from breakout.settings import Settings
 from breakout.settings.settings import overlay
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.checkpoint import Checkpoint, RunState
-from breakout.storage.loading import open_model
+from breakout.storage.loading import ModelFile, open_model
 from breakout.storage.run_folder import RunFolder
 from breakout.training.cluster import RayOptions
-from breakout.training.user_code import UserCode
+from breakout.training.user_code import UserCode, digest
 
 
 class Request(NamedTuple):
@@ -22,6 +22,7 @@ class Request(NamedTuple):
 
     code: UserCode
     ray: RayOptions | None = None
+    fingerprint: str | None = None  # Of `code`, before any of it ran.
 
     def check(self, settings: Settings, needs_network: bool) -> None:
         if self.ray and settings.device == "gpu":
@@ -33,8 +34,7 @@ class Request(NamedTuple):
         self.code.check(settings, needs_network and not settings.init_from)
         if isinstance(self.code.game, str):
             _check_same_game(settings.game, resolve_game(self.code.game)[0], "This run")
-        game = with_user_game(settings.game_spec, self.code.game)
-        game.kind.check_can_open(game)
+        check_playable(with_user_game(settings.game_spec, self.code.game), settings.stall_seconds)
 
 
 @dataclass
@@ -50,8 +50,18 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.state = self.checkpoint.state if self.checkpoint else RunState()
-        self.code, self.ray = self.request
+        self.code, self.ray, fingerprint = self.request
         self.game = with_user_game(self.settings.game_spec, self.code.game)
+        self.start: ModelFile | None = None
+        if self.settings.init_from and not self.checkpoint:
+            self.start = open_model(self.settings.init_from, self.settings.anti_aliasing)
+        if earlier := self.checkpoint or self.start:
+            stacks = earlier.spec.game.stacks_pictures
+            self.game = dataclasses.replace(self.game, stacks_pictures=stacks)
+        if not self.checkpoint:
+            self.state.fingerprint = digest(
+                [fingerprint, self.start and self.start.path.read_bytes()]
+            )
 
     def introduction(self) -> list[str]:
         settings = self.settings
@@ -86,6 +96,8 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
     inherited = {"preset": model.spec.preset, "game": game.game} | _fixed_by(model.spec)
     if "sticky" in game.kind.options and not _says_sticky(given.get("game")):
         inherited["sticky"] = game.sticky
+    if game.env_kwargs:
+        inherited["env_kwargs"] = game.env_kwargs
     _check_preset(model.spec, given.get("preset", model.spec.preset), model.path)
     settings = Settings(**inherited | given | {"init_from": model.path.absolute()})
     check_fits(model.spec, settings, model.path)

@@ -1,17 +1,14 @@
 """What a run keeps: checkpoints, the latest agent, and the best."""
 
 import collections
-import contextlib
 import functools
 
 from breakout.agent import Agent
 from breakout.errors import InputError
-from breakout.reports.events import EvaluationSummary
 from breakout.runtime import keras
 from breakout.storage.agent_spec import Weights
 from breakout.storage.checkpoint import Checkpoint, write_checkpoint
-from breakout.storage.files import output_path, write_atomically
-from breakout.storage.keras_file import read_description
+from breakout.training.best import Best
 from breakout.training.build import Parts
 from breakout.training.plan import Plan
 
@@ -23,10 +20,7 @@ class Saver:
         self._optimizer_variables = optimizer_variables(agent, parts.optimizers)
         if plan.checkpoint:
             self._restore(plan.checkpoint.optimizer_state)
-        # A kill can leave `best.keras` newer than the checkpoint, so trust the file's score.
-        self._state.best_score = None
-        with contextlib.suppress(InputError):
-            self._state.best_score = read_description(self._folder.best).score
+        self.best = Best(plan, agent)
 
     @functools.cached_property
     def _copy(self) -> Agent:
@@ -46,33 +40,14 @@ class Saver:
         write_checkpoint(self._folder.checkpoints, checkpoint)
         return weights
 
+    def save_start(self) -> None:
+        self.save_checkpoint()  # No later launch may play these seeds again.
+        self.best.keep_start(self._agent)
+
     def save(self, score: float | None) -> None:
-        state = self._state
-        # Until there is an evaluation to go by, the training score chooses the best.
-        is_best = not state.evaluated_at and (state.best_score is None or self._beats_best(score))
-        if is_best:
-            state.best_score = score
-        weights = self.save_checkpoint()
-        self._copy.set_weights(weights)
-        self._copy.save(self._folder.model, state.steps, score)
-        if is_best:
-            self._copy.save(self._folder.best, state.steps, score)
-
-    def save_evaluated(self, agent: Agent, result: EvaluationSummary, clip: bytes) -> None:
-        if clip:
-            path = self._folder.path / "clips" / f"step-{result.steps}.mp4"
-            write_atomically(output_path(path, (".mp4",)), clip)
-        if not self._state.evaluated_at or self._beats_best(result.mean):
-            agent.save(self._folder.best, result.steps, result.mean)
-            self._state.best_score = result.mean
-        if self._settings.milestones:
-            path = self._folder.path / "milestones" / f"step-{result.steps}.keras"
-            agent.save(path, result.steps, result.mean)
-        self._state.evaluated_at = result.steps
-
-    def _beats_best(self, score: float | None) -> bool:
-        best = self._state.best_score
-        return score is not None and (best is None or score > best)
+        self._copy.set_weights(self.save_checkpoint())
+        self._copy.save(self._folder.model, self._state.steps, score)
+        self.best.offer_by_training_score(self._copy, score)
 
     def _restore(self, stored: Weights) -> None:
         if set(stored) != set(self._optimizer_variables):
@@ -99,6 +74,7 @@ def optimizer_variables(
         seen = collections.Counter[str]()
         for average in averages:
             kind = average.name.rpartition("_")[2]
+            kind = "other" if kind.isdigit() else kind  # Such as Nadam's, which is no weight's.
             found[f"{number}/{kind}/{weights[seen[kind]]}"] = average
             seen[kind] += 1
     return found

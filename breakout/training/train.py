@@ -1,5 +1,6 @@
 """One launch of a run: build, start the workers, supervise, and save whatever happens."""
 
+import functools
 import queue
 import time
 from collections.abc import Callable
@@ -67,7 +68,9 @@ class Trainer:
         for index in range(settings.threads):
             random = action_random(settings, self._state.launches, index)
             worker = self.parts.worker(setup.result(index)[0], random)
-            run = WorkerRun(worker, self.counters, self.counters.add, chapter, turns)
+            run = WorkerRun(
+                worker, self.counters, functools.partial(self.counters.add, index), chapter, turns
+            )
             jobs[f"worker {index}"] = run.work
         return jobs
 
@@ -83,7 +86,7 @@ class Trainer:
         self._state.launches += 1
         if (code := code_version()) not in self._state.trained_with:
             self._state.trained_with.append(code)
-        self._store(self.saver.save_checkpoint)  # No later launch may play these seeds again.
+        self._store(self.saver.save_start)
         self._lock_times = LockTimes(self.parts.shared, len(self._jobs))
 
         workers = Team(self.settings.stall_seconds)
@@ -120,7 +123,7 @@ class Trainer:
                 return error
             if answer is not None and not answer:
                 break
-            self._evaluator.start_if_due(finished)
+            self._evaluator.start_if_due(progress.fraction_done, finished)
             if finished and not self._evaluator.running:
                 break
             if finished:
@@ -148,9 +151,11 @@ class Trainer:
         self._follow_folder()
         while not self._warnings.empty():
             self._tell("on_warning", self._warnings.get())
-        for episode in self.counters.collect():
-            self._tell("on_episode", episode)
-        progress = self.counters.progress(self._lock_times.take_shares())
+        lock_shares = self._lock_times.take_shares()
+        for news in self.counters.collect(lock_shares):
+            self._tell("on_point" if isinstance(news, Progress) else "on_episode", news)
+        progress = self.counters.progress(lock_shares)
+        self.saver.best.note_training_score(progress.mean_score_100)
         self._tell("on_progress", progress)
         return progress
 
@@ -158,9 +163,11 @@ class Trainer:
         progress = self._announce()
         self._tell("on_checkpoint", progress)
         self.saver.save(progress.mean_score_100)
-        fields = ("steps", "seconds", "steps_per_second", "episodes", "mean_score_100")
+        fields = ("steps", "seconds", "steps_per_second", "mean_score_100")
         self._folder.write_summary(
             **{name: getattr(progress, name) for name in fields},
+            episodes=self._state.episodes,
+            fingerprint=self._state.fingerprint,
             best_score=self._state.best_score,
             initial_learning_rate=self.settings.initial_rate,
             threads=0 if self._driver else len(self._jobs),

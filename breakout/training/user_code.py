@@ -1,11 +1,15 @@
 """The user's own functions. Only a flag or an argument runs one: a stored file never does."""
 
-from collections.abc import Callable
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
+
+import cloudpickle
 
 from breakout.errors import InputError, UnnamedCodeError
 from breakout.settings import Settings
-from breakout.settings.functions import UserFunction, find_file, is_users, load_users, name_of
+from breakout.settings.functions import UserFunction, find_file, is_users, load_users, setting_for
 
 FUNCTIONS = ("network", "loss", "returns")
 
@@ -21,7 +25,7 @@ class UserCode(NamedTuple):
     def check(self, settings: Settings, needs_network: bool) -> None:
         """Refuse a function that is missing or is not the run's, without running any."""
         for name in FUNCTIONS:
-            stored, given = getattr(settings, name), name_of(getattr(self, name))
+            stored, given = getattr(settings, name), setting_for(getattr(self, name))
             if is_users(stored) and not given and (needs_network or name != "network"):
                 value = "FILE.py:FUNCTION" if stored.startswith("<") else stored
                 raise UnnamedCodeError(f"These settings name the {name} {stored}", name, value)
@@ -30,9 +34,34 @@ class UserCode(NamedTuple):
             if is_users(given) and isinstance(getattr(self, name), str):
                 find_file(given)
 
+    def used_by(self, settings: Settings) -> "UserCode":
+        """Without the functions that this group of a sweep has no use for."""
+        return self._replace(**{x: None for x in FUNCTIONS if not is_users(getattr(settings, x))})
+
+    def fingerprint(self) -> str | None:
+        """Tells apart runs whose functions differ but have the same names."""
+        parts = [_pickled(self.game)] if callable(self.game) else []
+        for given in (getattr(self, name) for name in FUNCTIONS):
+            if is_users(setting_for(given)):
+                parts.append(_pickled(given) if callable(given) else find_file(given).read_bytes())
+        return digest(parts)
+
     def load(self, name: str) -> Callable[..., Any] | None:
         given = getattr(self, name)
-        return load_users(given) if is_users(name_of(given)) else None
+        return load_users(given) if is_users(setting_for(given)) else None
+
+
+def digest(parts: Iterable[object]) -> str | None:
+    found = [part for part in parts if part]
+    return hashlib.sha256(repr(found).encode()).hexdigest()[:16] if found else None
+
+
+def _pickled(function: Callable[..., Any]) -> bytes:
+    """Its code, and the values that it refers to."""
+    try:
+        return bytes(cloudpickle.dumps(function))
+    except Exception:  # Then nothing shows that another run had the same.
+        return uuid.uuid4().bytes
 
 
 def _function_name(name: str | None) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from breakout.games.spec import Array
 from breakout.playback.player import pictures
-from breakout.playback.rules import Rules
 from breakout.playback.window import Window
 from breakout.reports.events import Progress
+from breakout.settings.rules import Rules
 from breakout.threads import in_background, interruptibly
 from breakout.training.train import Trainer
 

@@ -33,7 +33,6 @@ class WorkerRun:
         self._chapter_logs, self._confidence = chapter_logs, 0.0
         self._gradients, self._updates_at_start = worker.learner.gradients, 0
         worker.learner = worker.learner._replace(gradients=self._gradients_with_staleness)
-        self.learning_rate = budget.learning_rate
 
     def work(self) -> None:
         try:
@@ -50,7 +49,11 @@ class WorkerRun:
             self._turns.wait()
         sign_of_life()
         self._updates_at_start = self._worker.shared.updates
+        self._rate = self._budget.learning_rate()  # Above 0, if the run then goes on.
         return self._budget.keep_going()
+
+    def learning_rate(self) -> float:
+        return self._rate
 
     def report(self, rollout: Rollout, terms: list[Terms]) -> None:
         results, self._worker.games.results = self._worker.games.results, []

@@ -13,12 +13,21 @@ RATIO_CLIP = 0.2
 
 
 def clipped_loss(
-    outputs: Outputs, batch: Batch, value_weight: float, entropy_weight: float, reduction: Reduction
+    outputs: Outputs,
+    batch: Batch,
+    value_weight: float,
+    entropy_weight: float,
+    reduction: Reduction,
+    standardise_advantages: bool,
 ) -> Result:
+    advantages = batch.advantages
+    if standardise_advantages:  # Small differences then teach as much as large ones.
+        advantages -= tf.reduce_mean(advantages)
+        advantages /= tf.math.reduce_std(advantages) + 1e-8
     then = batch.acting_policy.log_probability(batch.actions)
     ratio = tf.exp(outputs.policy.log_probability(batch.actions) - then)
     clipped = tf.clip_by_value(ratio, 1 - RATIO_CLIP, 1 + RATIO_CLIP)
-    policy = -reduction(tf.minimum(ratio * batch.advantages, clipped * batch.advantages))
+    policy = -reduction(tf.minimum(ratio * advantages, clipped * advantages))
     value = reduction(tf.square(batch.returns - outputs.values))
     total = policy + value_weight * value - entropy_weight * reduction(outputs.policy.entropy())
     return total, {"policy_loss": policy, "value_loss": value}

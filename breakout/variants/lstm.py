@@ -27,7 +27,7 @@ def add_lstm(x: Tensor, actions: Actions, init: Initializer) -> tuple[list[Tenso
     lstm = keras.layers.LSTM(
         UNITS, kernel_initializer=init(gain=1), return_state=True, unroll=True, name="lstm"
     )
-    sizes = len(actions.names), 1, UNITS, UNITS
+    sizes = actions.policy_size, 1, UNITS, UNITS
     inputs = [
         keras.Input((n,), name=name) for name, n in zip(LAST_STEP + STATE, sizes, strict=True)
     ]

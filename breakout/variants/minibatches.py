@@ -24,3 +24,10 @@ def minibatches(
         return batch
 
     return [take(hand) for hand in hands if len(hand)]
+
+
+def epochs(
+    make_batches: Callable[[Rollout], list[Batch]], count: int, rollout: Rollout
+) -> list[Batch]:
+    """Learn from each batch several times. Only the clipped loss is safe for that."""
+    return make_batches(rollout) * count

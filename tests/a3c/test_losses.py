@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from scipy.stats import zscore
 
 from breakout.a3c.distributions import Categorical
 from breakout.a3c.loss import paper_loss
@@ -21,8 +22,9 @@ CHAPTER = {"value_weight": 1, "as_printed": False}
 LOSSES = {
     "paper": (paper_loss, SUM),
     "averaged_paper": (paper_loss, MEAN | {"value_weight": 0.2}),
-    "clipped": (clipped_loss, MEAN),
-    "summed_clipped": (clipped_loss, SUM),
+    "clipped": (clipped_loss, MEAN | {"standardise_advantages": False}),
+    "summed_clipped": (clipped_loss, SUM | {"standardise_advantages": False}),
+    "standardised": (clipped_loss, MEAN | {"standardise_advantages": True}),
     "actor": (textbook_loss, SUM | CHAPTER | {"part": "actor"}),
     "averaged_actor": (textbook_loss, MEAN | CHAPTER | {"part": "actor"}),
     "critic": (textbook_loss, SUM | CHAPTER | {"part": "critic"}),
@@ -44,10 +46,12 @@ def slow_loss(name, logits, values):
         entropy = -sum(p * np.log(p) for p in policy)
         gain, error = np.log(policy[ACTIONS[i]]) * ADVANTAGES[i], (RETURNS[i] - values[i]) ** 2
         ratio = policy[ACTIONS[i]] / ACTING[i]
-        clipped = min(ratio * ADVANTAGES[i], min(max(ratio, 0.8), 1.2) * ADVANTAGES[i])
+        advantage = zscore(ADVANTAGES)[i] if name == "standardised" else ADVANTAGES[i]
+        clipped = min(ratio * advantage, min(max(ratio, 0.8), 1.2) * advantage)
         total += {
             "paper": -gain + 0.5 * error - BETA * entropy,
             "clipped": (-clipped + 0.5 * error - BETA * entropy) / count,
+            "standardised": (-clipped + 0.5 * error - BETA * entropy) / count,
             "averaged_paper": (-gain + 0.2 * error - BETA * entropy) / count,
             "summed_clipped": -clipped + 0.5 * error - BETA * entropy,
             "averaged_actor": (-gain - BETA * entropy) / count,

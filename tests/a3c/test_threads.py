@@ -16,9 +16,9 @@ from breakout.training.counters import Counters
 
 steps, traces = collections.Counter(), []
 report = Counters.add
-def counting_report(counters, rollout):
+def counting_report(counters, worker, rollout):
     steps[threading.current_thread().name] += rollout.steps
-    report(counters, rollout)
+    report(counters, worker, rollout)
 Counters.add = counting_report
 
 def callback(progress):

@@ -26,7 +26,9 @@ print(value.numpy()[:, 0].tolist())
 
 def test_train_open_with_plain_keras_evaluate_and_record(tmp_path, capsys):
     flags = ["--game", "BreakoutNoFrameskip-v4", "--threads", "2", "--envs-per-thread", "4"]
-    done = run(*flags, "--steps", "2e3", cwd=tmp_path)
+    done = run(
+        *flags, "--steps", "2e3", "--eval-episodes", "1", "--idle-steps", "100", cwd=tmp_path
+    )
     assert (done.returncode, done.stderr) == (0, ""), "no start-up noise"
     assert "Game: breakout, sticky actions off" in done.stdout
     assert " play " in done.stdout.splitlines()[-1]

@@ -53,16 +53,14 @@ def test_scores_are_not_clipped():
 
 def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
     games = Games(GameSpec("breakout", Atari), derive_seeds(2, 0), Limits(10**6, 120))
-    life_lost_at = []
-    for count in range(1, 500):
+    count = 0
+    while count := count + 1:
         step = games.step(np.array([0, 1]))  # The first never presses FIRE.
-        life_lost_at += [count] * int(step.life_lost[0])
         if step.truncated.any():
             break
     assert step.truncated.tolist() == [True, False]
     assert step.results[-1].truncated
-    assert count == life_lost_at[-1] + 120
-    assert (step.next_states["observations"][0, -1] != games.observations[0, -1]).any()
+    assert count == 120
     assert (games.observations[0] == games.observations[0, -1]).all(), (
         "a new game's stack is its first frame"
     )
@@ -72,7 +70,7 @@ def test_a_game_that_is_never_served_is_cut_off_and_the_other_plays_on():
 def test_frames_are_ale_pys_but_for_the_black_ones_before_a_game():
     seeds, random = derive_seeds(1, 0), np.random.default_rng(0)
     games = Games(GameSpec("breakout", Atari), seeds, NO_LIMITS)
-    theirs = ale_py.AtariVectorEnv("breakout", 1, autoreset_mode="SameStep")
+    theirs = ale_py.AtariVectorEnv("breakout", 1, autoreset_mode="SameStep", use_fire_reset=False)
     (stack,), _ = theirs.reset(seed=seeds)
     ended = 0
     for _ in range(400):
@@ -169,3 +167,30 @@ def test_game_names(written, expected):
 def test_unplayable_games(written, message):
     with pytest.raises(InputError, match=message):
         resolve_game(written)
+
+
+def test_a_game_starts_with_no_ops_alone_and_its_first_serve_varies():
+    games = Games(GameSpec("breakout", Atari), derive_seeds(8, 0), NO_LIMITS)
+    for _ in range(60):
+        assert not games.step(np.zeros(8, int)).life_lost.any(), "nobody has served"
+    for _ in range(6):
+        games.step(np.ones(8, int))
+    assert len({frames.tobytes() for frames in games.observations}) > 1
+
+
+@pytest.mark.parametrize("options", [{"mode": 8}, {"difficulty": 1, "full_action_space": True}])
+def test_a_mode_or_a_difficulty_reaches_the_emulator(options):
+    usual, other = (
+        Games(GameSpec("breakout", Atari, env_kwargs=kwargs), derive_seeds(2, 0), NO_LIMITS, True)
+        for kwargs in ({"mode": 0}, options)
+    )
+    native = Games(GameSpec("breakout", Atari), derive_seeds(2, 0), NO_LIMITS)
+    assert np.abs(usual.observations - native.observations.astype(int)).mean() < 3
+    assert len(other.actions.names) == (18 if "difficulty" in options else 4)
+    if "difficulty" in options:  # The paddle is half as wide.
+        widths = [games.screen()[190, 8:150].any(axis=1).sum() for games in (usual, other)]
+        assert widths[1] < widths[0]
+    results = [game for _ in range(300) for game in other.step(np.ones(2, int)).results]
+    assert results or "mode" in options
+    with pytest.raises(InputError, match="mode must be one of"):
+        Games(GameSpec("breakout", Atari, env_kwargs={"mode": 3}), derive_seeds(1, 0), NO_LIMITS)

@@ -10,15 +10,15 @@ from gymnasium import spaces
 import breakout
 from breakout import InputError, Settings
 from breakout.cli import main
-from breakout.games.actions import Actions
+from breakout.games.actions import OneChoice
 from breakout.games.batch import Games, Limits
 from breakout.games.gymnasium_games import Gymnasium
 from breakout.games.kinds import with_user_game
 from breakout.games.spec import GameSpec
 from breakout.games.statistics import Statistics
 from breakout.playback import player
-from breakout.playback.rules import Rules
 from breakout.runtime import keras
+from breakout.settings.rules import Rules
 from breakout.training.build import build_model
 from tests.helpers import summary
 from tests.playback.test_video import decode
@@ -145,10 +145,9 @@ def test_a_module_is_imported_only_when_the_command_names_it(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        ("Pendulum-v1", "continuous actions"),
         ("CartPol-v1", "Did you mean CartPole-v1"),
         ("no_such_module:Mine-v0", "No module named 'no_such_module'"),
-        (with_spaces(actions=spaces.MultiDiscrete([2, 2])), "MultiDiscrete actions"),
+        (with_spaces(actions=spaces.Text(4)), "Text actions"),
         (with_spaces(spaces.Dict(mission=spaces.Text(5))), "Text space"),
         (with_spaces(spaces.Sequence(spaces.Discrete(2))), "Sequence space"),
         (with_spaces(spaces.Dict(view=spaces.Box(0, 1, (9, 9, 3)))), "picture of"),
@@ -168,9 +167,9 @@ def test_what_cannot_be_taken_is_refused_by_name(game, message):
         (spaces.Dict(a=spaces.Box(0, 1, (2,)), b=spaces.MultiBinary(3)), (5,)),
         (spaces.Box(0, 1, ()), (1,)),
         (spaces.Box(0, 1, (4, 4)), (16,)),
-        (spaces.Box(0, 255, (96, 96, 3), np.uint8), (96, 96, 3)),
-        (spaces.Box(0, 1, (3, 64, 48), np.float64), (64, 48, 3)),
-        (spaces.Box(0, 255, (210, 160), np.uint8), (105, 80, 1)),
+        (spaces.Box(0, 255, (96, 96, 3), np.uint8), (96, 96, 12)),
+        (spaces.Box(0, 1, (3, 64, 48), np.float64), (64, 48, 12)),
+        (spaces.Box(0, 255, (210, 160), np.uint8), (105, 80, 4)),
         (spaces.Box(0, 1, (10, 10, 4), bool), (40, 40, 4)),
         (spaces.Box(0, 255, (2, 40, 40, 3), np.uint8), (40, 40, 6)),
     ],
@@ -179,7 +178,7 @@ def test_vectors_get_the_dense_network_and_pictures_the_convolutional(space, pre
     frames = open_game(with_spaces(space), 2).observations
     statistics = Statistics(np.zeros(frames.shape[1:]), np.ones(frames.shape[1:]))
     given = keras.Input(frames.shape[1:], dtype=frames.dtype.name)
-    model = build_model(Settings(game="Mine-v0"), given, Actions(("0", "1")), statistics)
+    model = build_model(Settings(game="Mine-v0"), given, OneChoice(("0", "1")), statistics)
     assert model.get_layer("prepared").output.shape[1:] == prepared
     assert ("conv1" in [layer.name for layer in model.layers]) == (len(prepared) == 3)
     assert model(frames)[0].shape == (2, 2)

@@ -1,15 +1,17 @@
+import re
+
 import numpy as np
 import pytest
 
 import breakout
+from breakout.cli import main
 from breakout.games import numbered
 from breakout.games.batch import Games, Limits
 from breakout.playback.game import Game
 from breakout.playback.player import pictures
-from breakout.playback.rules import Rules
 from breakout.reports.scores import confidence_interval
+from breakout.settings.rules import Rules
 from breakout.storage.csv_files import read_log
-from breakout.storage.keras_file import read_description
 from tests.helpers import ROOT, make_agent, scalars, summary, train_toy
 
 
@@ -89,8 +91,8 @@ def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
     rows = read_log(finished_run / "evaluations.csv")[1]
     assert len(rows) >= 2
     assert rows[-1]["step"] == summary(finished_run)["steps"]
-    best = max(rows, key=lambda row: row["mean"])
-    assert read_description(finished_run / "best.keras")[1:] == (best["step"], best["mean"])
+    best = max(row["mean"] for row in rows)
+    assert summary(finished_run)["best_score"] >= best
     assert len(list((finished_run / "milestones").iterdir())) == len(rows)
     for name in ("mean", "median", "max"):
         assert scalars(finished_run)[f"eval/{name}_reward"] == [(r["step"], r[name]) for r in rows]
@@ -109,3 +111,18 @@ def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
     for number in range(30):
         Game(agent, Rules(30, seed=7), number)
     assert sorted(starts) == list(range(1, 31))
+
+
+def test_games_that_merely_repeat_get_no_interval(shipped):
+    rules = {"episodes": 4, "max_steps": 250}
+    assert breakout.evaluate(shipped, greedy=True, sticky=0, **rules).confidence_interval is None
+    assert breakout.evaluate(shipped, episodes=2, max_steps=2).confidence_interval is None
+
+
+def test_eval_keeps_the_digits_of_small_scores_and_names_the_game_played(tmp_path, capsys):
+    settings = {"game": "FrozenLake-v1", "env_kwargs": {"desc": ["SH", "FG"]}, "eval_every": 0}
+    breakout.train(steps=1, run_dir=tmp_path, verbose=False, **settings)
+    assert main(["eval", str(tmp_path), "--episodes=37", "--game=FrozenLake8x8-v1"]) == 0
+    out = capsys.readouterr().out
+    assert 'Protocol: FrozenLake8x8-v1 {"desc": ["SH", "FG"]},' in out
+    assert re.search(r"Mean 0\.\d{3,} \(95% confidence: 0\.\d{3,} to 0\.\d{3,}\)", out)

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import breakout
-from breakout.games.actions import Actions
-from breakout.playback.panel import Moment, draw
+from breakout.games.actions import OneChoice
+from breakout.playback.panel import Bars, Moment, draw
 from breakout.playback.player import pictures
-from breakout.playback.rules import Rules
 from breakout.playback.video import write_video
+from breakout.settings.rules import Rules
 from tests.helpers import make_spec, train_toy
 
 
@@ -55,12 +55,13 @@ def test_saliency_marks_a_small_part_of_the_game(shipped):
 
 @pytest.mark.parametrize("actions", [3, 18])
 def test_everything_that_the_panel_is_given_shows(actions):
-    spec = dataclasses.replace(make_spec(), actions=Actions(("DOWNRIGHTFIRE",) * actions))
+    spec = dataclasses.replace(make_spec(), actions=OneChoice(("DOWNRIGHTFIRE",) * actions))
     screen, frame = np.zeros((210, 160, 3), np.uint8), np.zeros((84, 84), np.uint8)
-    moment = Moment(screen, frame, np.full(actions, 1 / actions), 0, [0.5, 1.0], 7, None)
-    changes = {"frame": frame + 9, "policy": np.eye(actions)[1], "action": 1, "score": 8}
-    changes["values"] = [0.1, 1.0]
-    for name, value in changes.items():
+    bars = Bars("title", spec.actions.names, np.full(actions, 1 / actions), 0)
+    moment = Moment(screen, frame, bars, [0.5, 1.0], 7, None)
+    policies = bars._replace(lengths=np.eye(actions)[1]), bars._replace(played=1)
+    changes = [("frame", frame + 9), ("score", 7.25), ("values", [0.1, 1.0])]
+    for name, value in [*changes, *(("policy", policy) for policy in policies)]:
         changed = draw(moment._replace(**{name: value}), spec, plain=False)
         assert (changed != draw(moment, spec, plain=False)).any(), name
 
@@ -68,3 +69,9 @@ def test_everything_that_the_panel_is_given_shows(actions):
 def test_training_records_clips(tmp_path):
     train_toy(tmp_path, steps=64, eval_every=1000, eval_episodes=1, eval_video=True)
     assert len(decode(next((tmp_path / "clips").iterdir()))[0]) == 10
+
+
+def test_a_gif_of_a_fast_game_lasts_as_long_as_the_game(tmp_path):
+    steps = (np.full((32, 32, 3), 2 * step, np.uint8) for step in range(121))
+    _, times = decode(write_video(steps, tmp_path / "fast.gif", rate=120))
+    assert times[-1] == pytest.approx(1, abs=0.05)

@@ -4,6 +4,7 @@ import json
 import shutil
 import tomllib
 
+import ale_py
 import numpy as np
 import pytest
 import skimage
@@ -18,6 +19,15 @@ from breakout.storage.seeds_folder import read_seeds
 from tests.helpers import DATA, monitor, random_frames, random_states, scalars, summary
 
 SAMPLE = DATA / "format_1"
+
+
+def assert_keeps_rows(folder, rows):
+    kept = monitor(folder)[: len(rows)]
+    means = [row.pop("mean") for row in kept]
+    assert kept == rows
+    assert means == pytest.approx(
+        [np.mean([x["r"] for x in rows[: i + 1]]) for i in range(len(rows))]
+    )
 
 
 def test_each_file_opens_with_its_content():
@@ -38,8 +48,12 @@ def test_the_run_resumes_and_keeps_what_it_had(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     breakout.resume(folder, steps=192, verbose=False)
     assert set(summary(folder)) >= set(summary(SAMPLE))
-    assert monitor(folder)[: len(monitor(SAMPLE))] == monitor(SAMPLE)
+    assert_keeps_rows(folder, monitor(SAMPLE))
     assert set(scalars(folder)["time/fps"]) > set(scalars(SAMPLE)["time/fps"])
+
+
+def starting_with_fire(*arguments, **options):
+    return ale_py.AtariVectorEnv(*arguments, **options | {"use_fire_reset": True})
 
 
 class AdamOfFormat1(keras.optimizers.Adam):
@@ -59,6 +73,7 @@ def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypat
 
     monkeypatch.setattr("breakout.games.textbook.FramePreparer.prepare", exactly_as_then)
     monkeypatch.setattr("breakout.variants.adam.adam_optimizer", AdamOfFormat1)
+    monkeypatch.setattr("breakout.games.atari.AtariVectorEnv", starting_with_fire)
     folder = shutil.copytree(DATA / "format_1_presets" / preset, tmp_path / "run")
     expected = json.loads((DATA / "format_1_presets/expected.json").read_text())[preset]
     agent = breakout.load_agent(folder)
@@ -97,7 +112,7 @@ def test_format_2_answers_as_it_did_and_resumes(name, frames, tmp_path):
 
     top, games = sample / name.partition("/")[0], monitor(sample / name)
     breakout.resume(top, steps=352, verbose=False)
-    assert monitor(sample / name)[: len(games)] == games
+    assert_keeps_rows(sample / name, games)
     checkpoints = [read_newest(path, pytest.fail) for path in top.rglob("checkpoints")]
     assert len(checkpoints) == (2 if "seed" in name else 1)
     # Four updates for each rollout of 16 steps, the stored ones included.

@@ -68,12 +68,17 @@ def private_ray(folder):
     (source := folder / "mine.py").write_text(MIXED_NETWORK)
     flags = ["--ray=local", "--actors=2", "--max-staleness=0", "--checkpoint-seconds=1"]
     flags += [f"--network={source}:mixed", "--preset=lstm"]
+    flags += [f"--returns={ROOT}/examples/homework.py:returns"]
+    os.environ["RAY_AUTH_MODE"] = "disabled"  # As it is by default before Ray 2.59.
+    os.environ["HOME"] = str(folder)  # For the token.
     process = start(*FLAGS, *flags, "--run-dir", folder, start_new_session=True)
     wait_until(lambda: has_saved_steps(folder))
     source.unlink()
     wait_until(lambda: any(value for _, value in scalars(folder)["train/dropped_gradients"]))
     listening = [c.laddr.ip for c in psutil.net_connections("tcp") if c.status == "LISTEN"]
     assert len(listening) > 3
+    (server,) = [p for p in living() if p.info["cmdline"][0].endswith("gcs_server")]
+    assert server.environ()["RAY_AUTH_MODE"] == "token"
     for address in map(ipaddress.ip_address, listening):
         assert (getattr(address, "ipv4_mapped", None) or address).is_loopback, listening
 
@@ -93,9 +98,17 @@ def private_ray(folder):
     assert {value for _, value in scalars(folder)["train/gradient_staleness"]} == {0}
 
     steps = summary(folder)["steps"]
-    assert run("resume", folder, "--steps", steps + 100).returncode == 0
+    assert run("resume", folder, "--steps", steps + 100, flags[-1]).returncode == 0
     assert summary(folder)["actors"] == 0
     assert summary(folder)["steps"] > steps
+
+
+def continuous(folder):
+    flags = ["--game=Pendulum-v1", "--ray=local", "--actors=1", "--steps=4000", "--eval-every=0"]
+    os.environ["HOME"] = str(folder)
+    done = run(*flags, "--run-dir", folder / "run")
+    assert done.returncode == 0, done.stderr
+    assert summary(folder / "run")["steps"] >= 4000
 
 
 def unfit_clusters(folder):

@@ -21,7 +21,7 @@ ISOLATED = [
 ]
 
 
-@pytest.mark.parametrize("scenario", ["lost_node", "private_ray", "unfit_clusters"])
+@pytest.mark.parametrize("scenario", ["lost_node", "private_ray", "continuous", "unfit_clusters"])
 def test_on_ray(scenario, tmp_path):
     if importlib.util.find_spec("ray") is None:
         pytest.skip("Ray is not installed")

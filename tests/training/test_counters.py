@@ -17,8 +17,8 @@ def test_explained_variance_is_over_the_last_100_rollouts_together():
         batch = batch._replace(returns=np.float32(returns), advantages=np.float32([0.5, -0.5]))
         _, metrics = parts.learner.gradients(parts.shared.snapshot(), batch)
         for _ in range(times):
-            counters.add(RolloutReport(2, [], dict(metrics)))
-        counters.collect()
+            counters.add(0, RolloutReport(2, [], dict(metrics)))
+        list(counters.collect({}))
         return counters.progress({}).figures
 
     assert "explained_variance" not in figures_after([1, 1])

@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
+import numpy as np
 import psutil
 import pytest
 
@@ -148,7 +150,7 @@ def test_more_threads_than_steps_and_no_finished_game(tmp_path, capsys):
     flags = ["--threads", "4", "--steps", "1", "--t-max", "1", "--envs-per-thread", "1"]
     assert main([*TOY_FLAGS, *flags, "--run-dir", str(tmp_path)]) == 0
     out = capsys.readouterr().out
-    assert "No game has ended yet" in out
+    assert "Too few games have ended" in out
     assert "nan" not in out.replace(str(tmp_path), "").lower()
     assert 1 <= summary(tmp_path)["steps"] <= 4
     assert summary(tmp_path)["mean_score_100"] is None
@@ -177,3 +179,15 @@ def test_a_full_and_then_read_only_disk(tmp_path):
     assert [read_checkpoint(path) for path in checkpoints(tmp_path / "copy")]
     assert breakout.load_agent(tmp_path / "copy").spec.game.game == "toy_match"
     assert not list(tmp_path.rglob("*.partial"))
+
+
+@posix_only
+def test_a_suspended_run_does_not_spend_its_minutes(tmp_path):
+    process = start(*TOY_FLAGS, "--minutes=0.1", "--run-dir", tmp_path)
+    wait_until(lambda: (tmp_path / "monitor.csv").exists() and monitor(tmp_path))
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(7)  # Longer than the whole budget.
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == 0
+    times = [0, *(row["t"] for row in monitor(tmp_path)), summary(tmp_path)["seconds"]]
+    assert np.diff(times).max() < 7, "the run's clock did not leap"

@@ -1,9 +1,12 @@
 """The real trainer, with several threads, on the toy games."""
 
 import numpy as np
+import pytest
 
 import breakout
 from breakout.a3c.rollout import make_batches
+from breakout.runtime import keras
+from breakout.storage.checkpoint import read_checkpoint
 from tests.helpers import train_toy
 
 MATCH = {"threads": 3, "steps": 4000, "discount": 0.5, "schedule": "constant"}
@@ -58,3 +61,35 @@ def test_one_thread_with_a_seed_repeats_bit_for_bit(tmp_path):
         return np.concatenate([array.ravel() for array in arrays.values()]).tobytes()
 
     assert weights("a", 7) == weights("b", 7) != weights("c", 8)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"optimizer": "rmsprop"},
+        {"optimizer": "textbook_rmsprop"},
+        {"loss": "paper"},
+        {"loss": "textbook"},
+        {"reduction": "sum"},
+        {"schedule": "sqrt"},
+        {"schedule": "constant"},
+        {"initializer": "glorot"},
+    ],
+    ids=str,
+)
+def test_each_choice_learns_cartpole_alone(choice, tmp_path):
+    def below_goal(progress):
+        return progress.episodes < 100 or progress.mean_score_100 < 80
+
+    settings = {"game": "CartPole-v1", "steps": 100_000, "eval_every": 0} | choice
+    result = breakout.train(run_dir=tmp_path, verbose=False, callback=below_goal, **settings)
+    assert result.progress.mean_score_100 > 75, "random play scores 22"
+
+
+@pytest.mark.parametrize("name", ["Ftrl", "Nadam"])
+def test_any_keras_optimizer_survives_the_warm_up_and_a_resume(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("breakout.variants.adam.adam_optimizer", getattr(keras.optimizers, name))
+    train_toy(tmp_path, steps=200, normalise=False)
+    start = read_checkpoint(min((tmp_path / "checkpoints").iterdir()))
+    assert np.abs(start.weights["dense_kernel"]).max() > 0.01
+    assert breakout.resume(tmp_path, steps=400, verbose=False).progress.steps >= 400

@@ -2,14 +2,16 @@ import json
 import signal
 import subprocess
 
+import gymnasium
 import numpy as np
 import pytest
 
 import breakout
 from breakout.cli import main
-from tests.helpers import ROOT, monitor, scalars, summary
+from breakout.machine import usable_cpus
+from tests.helpers import ROOT, monitor, run, scalars, summary
 
-SMALL = {"game": "CartPole-v1", "steps": 3000, "verbose": False, "threads": 2}
+SMALL = {"game": "CartPole-v1", "steps": 3000, "verbose": False, "threads": 2, "eval_every": 0}
 
 
 def test_resuming_the_folder_finishes_whichever_seeds_are_unfinished(tmp_path, capsys):
@@ -36,7 +38,7 @@ def test_resuming_the_folder_finishes_whichever_seeds_are_unfinished(tmp_path, c
     assert main(["compare", str(tmp_path), "--json"]) == 0
     (row,) = json.loads(capsys.readouterr().out)["rows"]
     assert (row["name"], row["seeds"], row["mark"]) == ("mine", 3, 475)
-    assert row["final_scores"] == pytest.approx([summary(run)["mean_score_100"] for run in runs])
+    assert row["training_scores"] == pytest.approx([summary(run)["mean_score_100"] for run in runs])
     assert min(summary(run)["steps"] for run in runs) >= 6000
     with pytest.raises(breakout.InputError, match="already holds a run"):
         breakout.train(run_dir=tmp_path, **SMALL)
@@ -51,7 +53,9 @@ def test_a2c_learns_with_no_stale_gradient_and_one_update_for_all(tmp_path):
     settings = SMALL | {"steps": 200_000, "threads": 3}
     result = breakout.train(preset="a2c", run_dir=tmp_path, callback=not_good, **settings)
     assert result.progress.mean_score_100 > 90
-    assert {lag for _, lag in scalars(tmp_path)["train/policy_lag"]} == {4}, "its own four updates"
+    assert {lag for _, lag in scalars(tmp_path)["train/policy_lag"]} == {32}, (
+        "its own 8 x 4 updates"
+    )
 
 
 def test_a_run_records_the_code_that_trained_it(finished_run):
@@ -76,3 +80,41 @@ def test_init_from_goes_on_with_the_models_game(shipped, tmp_path):
         assert (settings.sticky, settings.crop) == (sticky, True)
         assert ("sticky = 0.25" in notes[-1]) == (not flags)
         assert np.all([word in notes[-1] for word in ("preset = fast", "crop = true")])
+
+
+def test_a_budget_that_the_seeds_have_passed_replaces_nothing(tmp_path):
+    breakout.train(seeds=[0, 1], run_dir=tmp_path, **SMALL)
+    files = [tmp_path / "seeds.json", *tmp_path.glob("*/config.toml")]
+    before = [path.read_text() for path in files]
+    assert breakout.resume(tmp_path, steps=1000) == []
+    assert [path.read_text() for path in files] == before
+
+
+def test_a_sweep_trains_side_by_side_and_is_compared_evaluated_and_resumed(tmp_path, capsys):
+    flags = ["--game=CartPole-v1", "--steps=2000", "--threads=1", "--eval-every=0", "--seeds=3"]
+    done = run(*flags, "--sweep=learning_rate=1e-3,1e-4", "--run-dir", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith(f"compare {tmp_path}\n")
+    assert ("learning_rate=0.0001/seed-3: Trained for" in done.stdout) == (usable_cpus() > 1)
+    runs = [tmp_path / f"learning_rate={rate}/seed-3" for rate in (0.001, 0.0001)]
+    assert [summary(each)["initial_learning_rate"] for each in runs] == [1e-3, 1e-4]
+
+    results = breakout.resume(tmp_path, steps=3000, verbose=False)
+    assert [result.run_dir for result in results] == runs
+    rows = breakout.compare(tmp_path).rows
+    assert [row["differs_in"] for row in rows] == [{"learning_rate": x} for x in (1e-3, 1e-4)]
+    assert main(["eval", str(runs[1].parent), "--episodes=3", "--json"]) == 0
+    (printed,) = json.loads(capsys.readouterr().out)["runs"]
+    assert printed["scores"] == breakout.evaluate(tmp_path, episodes=3)[1].scores
+
+
+def test_only_runs_of_one_function_are_pooled(tmp_path):
+    def train(name, seed, limit):
+        def game():
+            return gymnasium.make("CartPole-v1", max_episode_steps=limit)
+
+        breakout.train(run_dir=tmp_path / name, seed=seed, **SMALL | {"game": game, "steps": 1})
+
+    for name, seed, limit in (("a", 0, 5), ("b", 1, 5), ("c", 2, 6)):
+        train(name, seed, limit)
+    assert sorted(row["seeds"] for row in breakout.compare(tmp_path).rows) == [1, 2]

@@ -47,6 +47,7 @@ def ray_options(
     _check_reachable(address)
     if address == "local":  # Ray reads these as it is imported.
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        os.environ["RAY_AUTH_MODE"] = "token"  # Or any user of this machine could run code as us.
         # Despite its name, this keeps Ray on loopback on Linux too.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         paths = [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")]

@@ -117,7 +117,7 @@ class Driver:
             if isinstance(request, RolloutReport):
                 del request.metrics["gradient_staleness"]  # Only we can know it.
                 request.metrics.update(average_metrics(metrics))
-                self._counters.add(request)
+                self._counters.add(place, request)
                 self._rollouts[place], metrics = self._rollouts[place] + 1, []
             keep_going = self._counters.keep_going()
             if not keep_going and not isinstance(request, Gradients):

@@ -1,0 +1,157 @@
+"""Environments as people really write them."""
+
+import sys
+import threading
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import breakout
+from breakout import InputError, RunError
+from tests.playback.test_video import decode
+
+QUICK = {"verbose": False, "threads": 1, "steps": 1, "eval_every": 0}
+
+
+class Corridor(gymnasium.Env):
+    """It pays once, at its last step."""
+
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
+    length = 3500
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == self.length
+        return np.zeros(1, np.float32), float(over), over, False, {}
+
+
+def changed(**methods):
+    return type("Changed", (Corridor,), methods)
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corridor")
+    return breakout.load_agent(breakout.train(game=Corridor, run_dir=folder, **QUICK).run_dir)
+
+
+def test_only_breakout_has_an_idle_rule_by_default(agent):
+    result = breakout.evaluate(agent, game=Corridor, episodes=1)
+    assert (result.scores, result.truncated) == ([1], 0)
+    limits = [breakout.Settings(game=game).idle_steps for game in ("breakout", "venture", "Taxi")]
+    assert limits == [3000, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda env: env, lambda env: gymnasium.wrappers.TimeLimit(env, 9)]
+)
+@pytest.mark.parametrize(
+    "methods",
+    [
+        {"reset": lambda self: np.zeros(1)},
+        {"reset": lambda self, seed=None, options=None: np.zeros(1)},
+        {"step": lambda self, action: (np.zeros(1), 0, False, {})},
+    ],
+)
+def test_the_old_gym_interface_is_named(methods, wrap, tmp_path):
+    with pytest.raises(InputError, match="old Gym interface"):
+        breakout.train(game=lambda: wrap(changed(**methods)()), run_dir=tmp_path, **QUICK)
+
+
+def test_a_module_that_registers_no_such_id_is_named(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "forgetful.py").write_text("")
+    with pytest.raises(InputError, match="forgetful was imported, but registers no Mine-v0"):
+        breakout.train(game="forgetful:Mine-v0", run_dir=tmp_path / "run", **QUICK)
+
+
+def test_a_missing_extra_gets_its_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    with pytest.raises(InputError, match=r'pip install "gymnasium\[mujoco\]"$'):
+        breakout.train(game="Hopper-v5", run_dir=tmp_path, **QUICK)
+
+
+@pytest.mark.parametrize("after", [0, 5])
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_fault_in_start_up_or_evaluation_is_one_line(agent, after, hangs, tmp_path):
+    released = threading.Event()
+
+    def step(self, action):
+        if self.steps == after:
+            if hangs:
+                released.wait()
+            raise ValueError("not enough values to unpack,\nin two lines")
+        return Corridor.step(self, action)
+
+    message = r"stalled: no step for 3 s \(in wait" if hangs else r"in step: .*unpack, in two lines"
+    game, patience = changed(step=step), {"stall_seconds": 3 if hangs else 120}
+    with pytest.raises(RunError, match=message):
+        breakout.train(game=game, run_dir=tmp_path, **patience, **QUICK)
+    with pytest.raises(RunError, match=message):
+        breakout.evaluate(agent, game=game, episodes=2, **patience)
+    released.set()
+
+
+class Drawn(Corridor):
+    """It prepares to draw only as it is made, and draws in floats from 0 to 1."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+        if render_mode:
+            self.canvas = np.full((40, 40, 3), 0.8)
+
+    def render(self):
+        return self.canvas
+
+
+@pytest.mark.parametrize("game", [Drawn, "Drawn-v0", lambda: gymnasium.make("Drawn-v0")])
+def test_a_video_shows_what_the_environment_draws(agent, game, tmp_path, monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Drawn-v0", Drawn)
+    monkeypatch.setitem(gymnasium.registry, "Drawn-v0", spec)
+    video = breakout.record(agent, tmp_path / "a.mp4", game=game, plain=True, max_steps=2)
+    assert decode(video)[0][0].mean() == pytest.approx(204, abs=3)
+    assert spec.kwargs == {}
+
+
+def test_env_kwargs_reach_the_game_and_stay_with_the_run(tmp_path):
+    arguments = {"desc": ["SG"], "map_name": None, "max_episode_steps": 1}
+    result = breakout.train(game="FrozenLake-v1", env_kwargs=arguments, run_dir=tmp_path, **QUICK)
+    assert breakout.load_agent(tmp_path).spec.observation_shape == (2,)
+    assert breakout.resume(tmp_path, steps=result.progress.steps + 1).progress.mean_length_100 == 1
+    longer = breakout.evaluate(tmp_path, env_kwargs='{"max_episode_steps": 50}')
+    assert max(breakout.evaluate(tmp_path).lengths) == 1 < max(longer.lengths)
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace("SG", "GS"))
+    with pytest.raises(InputError, match="Put those back"):
+        breakout.resume(tmp_path, steps=9000)
+
+
+def test_single_pictures_are_stacked_also_in_a_loop_of_ones_own(tmp_path):
+    def game():
+        corridor, space = changed(length=9)(), spaces.Box(0, 255, (16, 16), np.uint8)
+        return gymnasium.wrappers.TransformObservation(
+            corridor, lambda _: np.full(space.shape, corridor.steps, np.uint8), space
+        )
+
+    breakout.train(game=game, run_dir=tmp_path, envs_per_thread=2, **QUICK)
+    agent, env, seen = breakout.load_agent(tmp_path, game=game), game(), []
+    outputs = agent.outputs
+    agent.outputs = lambda states: (
+        seen.append(states["observations"][0, :, 0, 0]) or outputs(states)
+    )
+    agent.act(env.reset()[0])
+    agent.act(env.step(0)[0])
+    agent.act(env.step(0)[0])
+    ours = agent.make_env()
+    ours.reset()
+    ours.step(0)
+    agent.act(ours.step(0)[0])
+    assert np.array(seen).tolist() == [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 2], [0, 0, 1, 2]]
