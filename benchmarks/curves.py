@@ -19,7 +19,6 @@ DOCS = Path(__file__).parents[1] / "docs"
 POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
-    "a3c_a2c": {"A3C": "a3c", "A2C": "a2c"},
     "fast": {"fast": "fast"},
     "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
     "sticky": {"fast": "fast", "fast --sticky 0.25": "sticky"},
@@ -36,7 +35,6 @@ GAMES: dict[str, dict[str, float]] = {
     "beam_rider": {"A2C": 2890, "PPO": 3397},
     "seaquest": {"A2C": 1721, "PPO": 1784},
     "space_invaders": {"A2C": 627, "PPO": 960},
-    "enduro": {"A2C": 0, "PPO": 996},
 }
 
 
@@ -65,8 +63,6 @@ def write(path: Path, curves: list[Curve]) -> None:
 
 
 def read(path: Path) -> list[Curve]:
-    if path.is_dir():  # A study keeps every game, for `compare` to read.
-        return [read_curve(seed) for seed in sorted(path.glob("seed-*"))]
     rows = np.loadtxt(path.with_suffix(".csv"), delimiter=",", skiprows=1, ndmin=2)
     runs, steps, minutes, scores = rows.T
     points = Curve(steps, minutes, scores, full=np.full(len(rows), True))
@@ -75,7 +71,7 @@ def read(path: Path) -> list[Curve]:
 
 def draw_games(folder: Path) -> Figure:
     figure = Figure(figsize=(9, 5), layout="constrained")
-    *panels, spare = figure.subplots(2, 3).flat
+    panels = list(figure.subplots(2, 2).flat)
     for axes, (game, published) in zip(panels, GAMES.items(), strict=True):
         for curve in read(folder / f"{game}.csv"):
             axes.plot(curve.steps / 1e6, curve.scores, lw=2, label="fast")
@@ -83,8 +79,7 @@ def draw_games(folder: Path) -> Figure:
             axes.axhline(score, color="grey", ls=style, label=f"{name} after 10M steps (published)")
         axes.set(title=game.replace("_", " ").title(), xlim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
-    spare.legend(*panels[0].get_legend_handles_labels(), frameon=False, loc="center")
-    spare.set_axis_off()
+    panels[0].legend(frameon=False)
     figure.supxlabel("steps (millions)", fontsize="medium")
     figure.supylabel("mean score of the last 100 games", fontsize="medium")
     return figure

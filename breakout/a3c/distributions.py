@@ -45,7 +45,7 @@ class Categorical(NamedTuple):
 
 
 class Gaussian(NamedTuple):
-    """Continuous actions, as in the paper's section 9: a normal distribution for each control."""
+    """Continuous actions, after the paper's section 9. Here each control has its own deviation."""
 
     means: tf.Tensor  # (B, controls)
     deviations: tf.Tensor

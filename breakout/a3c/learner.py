@@ -16,7 +16,7 @@ Terms = dict[str, Any]  # Named numbers, for the logs.
 
 
 class Learner(NamedTuple):
-    """`make_batches` and the two functions below, with their first arguments filled in."""
+    """The three stages of learning from a rollout, as `training/build.py` sets them up."""
 
     make_batches: Callable[[Rollout], list[Any]]
     gradients: Callable[[Tensors, Any], tuple[Any, Terms]]
@@ -32,7 +32,8 @@ def gradients(
     batch: Batch,
 ) -> tuple[Tensors, Terms]:
     """The loss's gradients at `weights`, scaled down if their norm is over `max_norm`."""
-    # In this scope the layers read `weights`, and not the shared variables.
+    # S3: reset gradients. A new tape starts from none. In this scope the layers read `weights`,
+    # and not the shared variables.
     with keras.StatelessScope(zip(variables, weights, strict=True)), tf.GradientTape() as tape:
         tape.watch(weights)
         total, terms = loss(network(batch.states), batch)
@@ -51,5 +52,5 @@ def update(
 
 
 def rmsprop_optimizer() -> keras.Optimizer:
-    """The paper's equations S2 and S3. All workers share its running averages."""
+    """The paper's shared RMSProp: all workers use the same running averages."""
     return keras.optimizers.RMSprop(rho=0.99, epsilon=0.1)

@@ -1,6 +1,6 @@
 """What is minimised. A function called NAME_loss, here or in `variants/`, is `--loss NAME`.
 
-Its arguments after the first two are settings, and are given by their names.
+A loss's further arguments are filled in from the settings of the same names.
 """
 
 from collections.abc import Callable

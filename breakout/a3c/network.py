@@ -9,7 +9,7 @@ from breakout.runtime import keras, tf
 
 layers = keras.layers
 Tensor: TypeAlias = keras.KerasTensor
-Initializer = Callable[..., keras.Initializer]  # Draws a layer's first weights, given a `gain`.
+Initializer = Callable[..., keras.Initializer]  # Draws first weights. Orthogonal ones use `gain`.
 
 
 def convolutional(x: Tensor, init: Initializer) -> Any:
@@ -26,7 +26,7 @@ def convolutional(x: Tensor, init: Initializer) -> Any:
 def dense(x: Tensor, init: Initializer, name: str = "dense") -> Any:
     """For observations that are a vector, such as CartPole's.
 
-    The critic gets a copy of its own, as in the paper's section 9.
+    `build.py` calls this twice: as in the paper's section 9, actor and critic share nothing.
     """
     x = layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}1")(x)
     return layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}2")(x)

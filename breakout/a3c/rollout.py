@@ -11,9 +11,9 @@ from breakout.runtime import tf
 
 
 class Rollout(NamedTuple):
-    """T steps of N games, as (T, N) arrays. The paper's worker plays one game."""
+    """Up to `t_max` steps of N games, as (T, N) arrays. The paper's worker plays one game."""
 
-    states: States  # What the network was given.
+    states: States  # The observations, and anything else that the network was given, by name.
     policies: Distribution  # What the actions were drawn from.
     actions: Array
     rewards: Array
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     """B steps to learn from. These are constants: no gradient flows through them."""
 
     states: States
-    acting_policy: Distribution
+    acting_policy: Distribution  # This and the rewards are for losses other than the paper's.
     actions: tf.Tensor
     rewards: tf.Tensor
     returns: tf.Tensor
@@ -47,4 +47,5 @@ def make_batches(rollout: Rollout, estimate_returns: Callable[[Rollout], Array])
     advantages = returns - rollout.values  # How much better it went than the critic expected.
     rewards = rollout.rewards.astype(np.float32)
     batch = Batch(rollout.states, rollout.policies, rollout.actions, rewards, returns, advantages)
+    # Each array goes from (T, N, ...) to (T * N, ...).
     return [tf.nest.map_structure(lambda array: array.reshape(-1, *array.shape[2:]), batch)]

@@ -16,7 +16,7 @@ class SharedModel:
     The paper has no lock, and its threads act on copies of the weights. Ours act on the shared
     weights, and the lock sees to it that none reads half an update.
 
-    The three functions are `tf.function`s, traced before the first thread starts.
+    `network`, `read` and `update` are `tf.function`s, compiled before any thread starts.
     """
 
     def __init__(
@@ -25,8 +25,9 @@ class SharedModel:
         self._network, self._read, self._update = network, read, update
         self.reading: AbstractContextManager[Any]
         self.writing: AbstractContextManager[Any]
+        # One lock under two names. `speed/lock.py` replaces them, so that readers can overlap.
         self.reading = self.writing = threading.Lock()
-        self.updates = 0
+        self.updates = 0  # For the logs.
 
     def decide(self, states: States) -> Outputs:
         with self.reading:

@@ -16,7 +16,7 @@ from breakout.runtime import tf
 
 
 class Run(Protocol):
-    """S3: the global shared counter T. `report` adds a rollout's steps to it."""
+    """S3: the global shared counter T of steps. `report` adds a rollout's steps to it."""
 
     def keep_going(self) -> bool: ...
     def learning_rate(self) -> float: ...
@@ -31,7 +31,7 @@ class Transition(NamedTuple):
 
 @dataclass
 class Worker:
-    games: Episodes
+    games: Episodes  # They clip their own rewards, as in the paper.
     shared: SharedModel
     learner: Learner
     t_max: int
@@ -44,9 +44,10 @@ class Worker:
 
     def learn(self, rollout: Rollout, rate: float) -> list[Terms]:
         all_terms = []
-        for batch in self.learner.make_batches(rollout):  # With n-step returns.
-            weights = self.shared.snapshot()  # S3: synchronize theta' = theta
-            # The slow part holds no lock. Others update meanwhile, which makes A3C asynchronous.
+        for batch in self.learner.make_batches(rollout):  # The paper makes one.
+            # S3: synchronize theta' = theta. The paper copies the weights before it plays.
+            weights = self.shared.snapshot()
+            # This is slow and holds no lock. Others update meanwhile: A3C is asynchronous.
             gradients, terms = self.learner.gradients(weights, batch)
             self.shared.apply(gradients, rate)  # S3: perform asynchronous update of theta
             all_terms.append(terms)
@@ -54,7 +55,7 @@ class Worker:
 
     def play(self) -> Rollout:
         # S3: repeat ... until terminal s_t or t - t_start == t_max
-        transitions = [self.act(self.games.states())]
+        transitions = [self.act(self.games.states())]  # S3: get state s_t
         while len(transitions) < self.t_max and not self.stops_at(transitions[-1].step):
             transitions.append(self.act(self.games.states()))
 
@@ -66,6 +67,7 @@ class Worker:
             actions=np.stack([step.actions for step in steps]),
             rewards=np.stack([step.rewards for step in steps]),
             values=values,
+            # A game that was only cut off (truncated) would have gone on, so it keeps its value.
             next_values=np.where([step.terminated for step in steps], 0, next_values),
             ended=np.stack([step.terminated | step.truncated for step in steps]),
         )
@@ -77,19 +79,21 @@ class Worker:
         return Transition(states, outputs, step)
 
     def stops_at(self, step: Step) -> bool:
+        """This and `values` are for one game. `variants/many_games.py` replaces both."""
         return bool(step.terminated | step.truncated)
 
     def values(self, transitions: list[Transition]) -> tuple[Array, Array]:
         """V of the state before each step, and of the state after it.
 
         Other threads changed the critic while we played. So ask about all the states at once,
-        and one set of weights answers, as the paper's theta' does.
+        and one set of weights answers for all.
         """
         states = [*(t.states for t in transitions), transitions[-1].step.next_states]
         together = tf.nest.map_structure(lambda *rows: np.concatenate(rows), *states)
-        values = self.shared.decide(together).values[:, None]
+        values = self.shared.decide(together).values[:, None]  # N is 1.
         return values[:-1], values[1:]
 
 
 def _stack(*arrays: Array) -> Array:
+    """`map_structure` applies this to each array inside a dictionary or a distribution."""
     return np.stack(arrays)

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,13 @@ from breakout.settings.sweep import parse_sweep
 from breakout.settings.values import Seeds
 from breakout.storage.config_file import read_config
 from breakout.storage.files import PathLike, local_path
-from breakout.storage.run_folder import RunFolder
 from breakout.storage.seeds_folder import runs_in
 from breakout.storage.sweep_folder import group_name
 from breakout.threads import handling_signals, interruptibly
 from breakout.training import runs
 from breakout.training.cluster import ray_options
-from breakout.training.groups import Group, Trainer, Unfinished, resume_groups, start_groups
-from breakout.training.plan import Plan, Request, new_settings
+from breakout.training.groups import Group, Member, Trainer, resume_groups, start_groups
+from breakout.training.plan import Plan, Request, new_settings, without_outdone
 from breakout.training.setup import Setup
 from breakout.training.side_by_side import runs_at_once, train_side_by_side
 from breakout.training.user_code import UserCode
@@ -92,7 +91,8 @@ def train(
     def group(changes: dict[str, Any], swept: str = "") -> Group:
         code = UserCode(*(changes.get(name) or chosen.get(name) for name in UserCode._fields))
         names = {name: setting_for(changes.get(name)) for name in UserCode._fields}
-        settings, notes[:] = new_settings(base, changes | names)
+        beneath = base if config is None else without_outdone(base, changes | names)
+        settings, notes[:] = new_settings(beneath, changes | names)
         cluster = ray_options(ray, actors, max_staleness, changes)
         name = swept and group_name(swept, getattr(settings, swept))
         return Group(name, settings, Request(code, cluster, code.fingerprint()))
@@ -108,7 +108,7 @@ def train(
         raise InputError(f"Give {swept} as a setting or as a sweep, not both.")
     groups = [group(changes | {swept: value}, swept) for value in values] or [group(changes)]
     seeds = [groups[0].settings.seed] if seeds is None else Seeds().parse("seeds", seeds)
-    trainer = _trainer(launch, notes, side_by_side and not (callback or watch))
+    trainer = _trainer(launch, notes, side_by_side, bool(callback or watch))
     return start_groups(groups, seeds, swept, run_dir, trainer)
 
 
@@ -146,28 +146,28 @@ def resume(
     launch = _launcher(callback, verbose, watch)
     if not runs_in(path := local_path(run_dir)):
         return runs.resume(path, changes, request, launch)
-    trainer = _trainer(launch, [], side_by_side and not (callback or watch))
+    trainer = _trainer(launch, [], side_by_side, bool(callback or watch))
     return resume_groups(path, changes, request, trainer)
 
 
-def _trainer(launch: runs.Launch[TrainingResult], notes: list[str], side_by_side: bool) -> Trainer:
-    def train_one(run: Unfinished) -> TrainingResult:
-        if RunFolder(run.folder).holds_a_run():
-            return runs.resume(run.folder, {}, run.request, launch)
-        return runs.start(run.settings, run.folder, run.request, notes, launch)
+def _trainer(
+    launch: runs.Launch[TrainingResult], notes: list[str], side_by_side: bool, needs_us: bool
+) -> Trainer:
+    """A run `needs_us` if it has a callback or a window, which only this process can serve."""
 
-    def train_all(unfinished: Iterator[Unfinished]) -> list[Any]:
-        if not side_by_side:
-            return list(map(train_one, unfinished))
-        waiting = list(unfinished)
-        folders, at_once = (
-            [run.folder for run in waiting],
-            min([len(waiting), *map(runs_at_once, waiting)]),
-        )
-        if at_once < 2:
-            return [train_one(run).run_dir for run in waiting]
-        train_side_by_side(waiting, at_once)
-        return folders
+    def train_one(run: Member) -> TrainingResult:
+        if (folder := run.folder()).holds_a_run():
+            return runs.resume(folder.path, {}, run.request, launch)
+        return runs.start(run.settings(), folder.path, run.request, notes, launch)
+
+    def train_all(members: list[Member]) -> list[Any]:
+        at_once = min([len(members), *map(runs_at_once, members)])
+        if side_by_side and at_once > 1 and not needs_us:
+            train_side_by_side(list(members), at_once)
+            results = []
+        else:
+            results = list(map(train_one, members))
+        return [run.folder().path for run in members] if side_by_side else results
 
     return train_all
 

@@ -129,7 +129,7 @@ def evaluate(
             interval = result.confidence_interval
             spread = f" (95% confidence: {format_interval(*interval)})" if interval else ""
             print(f"Protocol: {result.protocol}")
-            print(f"Games: {len(result.scores)}, of which {result.truncated} truncated")
+            print(f"Games: {len(result.scores)}, of which {result.truncated} truncated (cut off)")
             mean = format_score(result.mean)
             print(f"Mean {mean}{spread}, median {result.median:g}, max {result.max:g}")
     if as_json:

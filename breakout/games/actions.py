@@ -75,6 +75,7 @@ class SeveralChoices:
             given = np.ravel(given)[:, None] != [1, 0]
         mask = np.arange(max(self.sizes)) < np.array(self.sizes)[:, None]
         mask[mask] = _checked_mask(None if given is None else np.hstack(given), sum(self.sizes))
+        mask[~mask.any(axis=1), 0] = True  # Where nothing is allowed, Gymnasium takes the first.
         return mask
 
     def at_random(self, count: int, random: np.random.Generator, masks: Array | None) -> Array:

@@ -89,15 +89,19 @@ def _maker_of_stored(game: str) -> Callable[..., Env]:
 def _again_with_screen(spec: GameSpec, env: Env) -> Env:
     """Many environments prepare to draw as they are made, so they must be told then."""
     registered = gymnasium.registry.get(getattr(env.unwrapped.spec, "id", ""))
-    if registered:  # This reaches a `gymnasium.make` inside the user's own function too.
-        env.close()
-        with mock.patch.dict(registered.kwargs, render_mode="rgb_array"):
-            return _make(spec)
-    if spec.make and "render_mode" in inspect.signature(spec.make).parameters:
-        env.close()
+    maker = spec.make if spec.make and not registered else type(env.unwrapped).__init__
+    takes = inspect.signature(maker).parameters
+    if maker is object.__init__ or not any(
+        x.name == "render_mode" or x.kind is x.VAR_KEYWORD for x in takes.values()
+    ):
+        env.unwrapped.render_mode = "rgb_array"
+        return env
+    env.close()
+    if not registered:
         return _make(spec, render_mode="rgb_array")
-    env.unwrapped.render_mode = "rgb_array"
-    return env
+    # This reaches a `gymnasium.make` inside the user's own function too.
+    with mock.patch.dict(registered.kwargs, render_mode="rgb_array"):
+        return _make(spec)
 
 
 def _unfit_part(space: gymnasium.Space[Any]) -> str | None:

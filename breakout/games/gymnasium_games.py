@@ -30,7 +30,7 @@ class Gymnasium(Kind):
     fast_defaults = MappingProxyType(
         {
             "threads": 1,  # An environment holds the GIL, so more would add only staleness.
-            "t_max": 64,
+            "t_max": 60,
             "epochs": 8,
             "standardise_advantages": True,
             "gae_lambda": 0.95,

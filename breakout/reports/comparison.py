@@ -19,7 +19,7 @@ HUMAN_SCORE = 30.5  # On Breakout.
 SEEDS_FOR_INTERVAL = 3  # With two, Student's interval is 13 times as wide as their difference.
 SEEDS_FOR_BOOTSTRAP = 5
 _SOURCES = {
-    "evaluation": "Final scores are each run's last evaluation. The mark is for training games.",
+    "evaluation": "Final scores are each run's last evaluation. Training scores reach the mark.",
     "training": "Final scores are the mean of each run's last 100 training games, "
     "since not every run has an evaluation.",
 }

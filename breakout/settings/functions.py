@@ -28,12 +28,12 @@ def is_users(name: str | None) -> bool:
 class Function:
     """The package's function NAME_ROLE is chosen as NAME, so writing it is all that it takes."""
 
-    def __init__(self, role: str, users_too: bool = True) -> None:
+    def __init__(self, role: str | None = None, users_too: bool = True) -> None:
         self._role, self._users_too = role, users_too
         # Read and not imported, since `--help` and mistakes must not wait for TensorFlow.
         self._modules = {
             name: f"breakout.{folder}.{path.stem}"
-            for folder in ("a3c", "variants")
+            for folder in (("a3c", "variants") if role else ())
             for path in sorted((Path(__file__).parents[1] / folder).glob("*.py"))
             for name in re.findall(rf"^def ([a-z]\w*)_{role}\(", path.read_text("utf-8"), re.M)
         }

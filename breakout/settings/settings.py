@@ -40,14 +40,16 @@ class Settings:
     seed: int = _setting(Count(0, 2**63 - 1), "Seeds the weights, games and actions.", 0)
     name: str | None = _setting(Text("TEXT"), "What plots and comparisons call this run.")
     init_from: str | None = _setting(Text("MODEL"), "Start from this model's weights.")
-    threads: int = _setting(Count(1, MAX_THREADS), "Worker threads. Default: from the CPUs.")
+    threads: int = _setting(
+        Count(1, MAX_THREADS), "Worker threads. Default: from the CPUs and the game."
+    )
     learning_rate: float | None = _setting(POSITIVE, "The size of the updates, at the start.")
     discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
     entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.")
-    t_max: int = _setting(Count(1, 2048), "Steps of each game between updates.")
+    t_max: int = _setting(Count(1, 2048), "Steps of each game in a rollout.")
 
     network: str | None = _setting(
-        Function("network"), "Your own layers, before the heads.", group="Network"
+        Function(), "Your own layers, before the heads.", group="Network"
     )
     normalise: bool = _setting(Switch(), "Scale the inputs by their spread under random play.")
     initializer: str = _setting(Choice("glorot", "orthogonal"), "How the first weights are drawn.")
@@ -58,7 +60,7 @@ class Settings:
     standardise_advantages: bool = _setting(
         Switch(), "Give each batch's advantages a mean of 0 and a spread of 1."
     )
-    returns: str | None = _setting(Function("estimator"), "Your own estimate of the returns.")
+    returns: str | None = _setting(Function(), "Your own estimate of the returns.")
     gae_lambda: float = _setting(Number(0, 1), "1 gives n-step returns; less trusts the critic.")
     life_terminal: bool = _setting(Switch(), "Whether a lost life ends the return.")
     reward_clip: bool = _setting(Switch(), "Learn from rewards clipped to -1 and 1.")
@@ -77,7 +79,9 @@ class Settings:
     max_gradient_norm: float = _setting(Number(0), "Clip gradients to this norm; 0 for never.")
     minibatches: int = _setting(Count(1, 256), "Gradient steps that share each rollout.")
     epochs: int = _setting(Count(1, 100), "Passes over each rollout.")
-    lookahead: bool = _setting(Switch(), "With Adam and many threads, correct for late gradients.")
+    lookahead: bool = _setting(
+        Switch(), "With Adam, from 3 threads up, correct for late gradients."
+    )
 
     envs_per_thread: int = _setting(
         Count(1, 256), "Games that each thread plays at once.", group="Games"
@@ -113,7 +117,7 @@ class Settings:
         if "chosen" in given:
             # From `dataclasses.replace`, which passes its changes, then `chosen`, then the rest.
             changes = list(given.items())[: list(given).index("chosen")]
-            given = overlay(given["chosen"], dict(changes)) | dict(changes)
+            given = given["chosen"] | dict(changes)
         check_names(given)
         fields = {field.name: field for field in dataclasses.fields(self)}
         chosen = {

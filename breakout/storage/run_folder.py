@@ -25,8 +25,8 @@ from breakout.storage.files import (
     local_path,
     write_atomically,
 )
-from breakout.storage.seeds_folder import SEEDS, holds_seeds
-from breakout.storage.sweep_folder import SWEEP, holds_sweep, read_sweep
+from breakout.storage.seeds_folder import SEEDS, holds_seeds, runs_in
+from breakout.storage.sweep_folder import SWEEP, holds_sweep
 
 SUMMARY_FORMAT_VERSION = 1
 LOCK = ".lock"
@@ -85,8 +85,8 @@ class RunFolder:
                 raise InputError(f"{self.path / name} would be replaced. Choose another --run-dir.")
 
     def has_trained(self) -> bool:
-        begun = any(self.checkpoints.glob("*.npz")) or any(self.path.glob("**/seed-*/config.toml"))
-        return begun or self.has_results()
+        begun = any(RunFolder(path).has_trained() for path in runs_in(self.path))
+        return begun or any(self.checkpoints.glob("*.npz")) or self.has_results()
 
     def has_results(self) -> bool:
         """Whether there is anything that starting again would destroy."""
@@ -96,7 +96,8 @@ class RunFolder:
 
     def remove_plans(self) -> None:
         """Those of a run, or a group of runs, that failed before its first step."""
-        for folder in [*(read_sweep(self.path) if holds_sweep(self.path) else []), self.path]:
+        runs = runs_in(self.path)
+        for folder in {*runs, *(run.parent for run in runs), self.path}:
             shutil.rmtree(folder / START, ignore_errors=True)
             for name in (self.config.name, SEEDS, SWEEP):
                 (folder / name).unlink(missing_ok=True)

@@ -46,6 +46,14 @@ class Best:
             agent.save(self._folder.best, self._state.steps, score)
             self._state.best_score, self.unscored = score, agent.get_weights()
 
+    def begin_evaluation(self, agent: Agent) -> Weights | None:
+        """Returns the weights that it must score too, if any."""
+        self.training_chooses = False
+        if not self._folder.best.exists():  # The run may be stopped before the evaluation ends.
+            agent.save(self._folder.best, self._state.steps)
+            self.unscored = agent.get_weights()
+        return self.unscored
+
     def offer_by_evaluation(
         self, agent: Agent, steps: int, score: float, score_of_unscored: float | None
     ) -> None:

@@ -41,7 +41,8 @@ class Evaluator:
             due = steps - last >= max(share, self._agent.spec.game.kind.steps_between_evaluations)
         if due or finished:
             best, weights = self._saver.best, self._saver.weights()
-            best.training_chooses, rival = False, best.unscored
+            self._agent.set_weights(weights)
+            rival = best.begin_evaluation(self._agent)
             self.running = self.team.start(
                 "The evaluation", lambda: self._evaluate(steps, weights, rival)
             )

@@ -2,17 +2,17 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from breakout.errors import InputError, Interrupted
+from breakout.errors import InputError, Interrupted, UnnamedCodeError
 from breakout.settings import Settings
 from breakout.settings.settings import overlay
 from breakout.storage.config_file import read_config
 from breakout.storage.files import PathLike
 from breakout.storage.run_folder import RunFolder, new_run
-from breakout.storage.seeds_folder import read_seeds, seed_folder, write_seeds
+from breakout.storage.seeds_folder import read_seeds, runs_in, seed_folder, write_seeds
 from breakout.storage.sweep_folder import holds_sweep, read_sweep, write_sweep
 from breakout.training.counters import fraction_done
 from breakout.training.plan import Request
@@ -25,13 +25,25 @@ class Group(NamedTuple):
     request: Request
 
 
-class Unfinished(NamedTuple):
-    folder: Path
-    settings: Settings
+class Member(NamedTuple):
+    """One run of a group. Its folder is looked up late, since the whole may have been moved."""
+
+    root: RunFolder
+    group: str
+    seed: int
     request: Request
 
+    def folder(self) -> RunFolder:
+        self.root.follow()
+        return RunFolder(seed_folder(self.root.path / self.group, self.seed))
 
-Trainer = Callable[[Iterator[Unfinished]], list[Any]]
+    def settings(self) -> Settings:
+        if (run := self.folder()).holds_a_run():
+            return Settings(**read_config(run.config))
+        return Settings(**read_seeds(run.path.parent)[1], seed=self.seed)
+
+
+Trainer = Callable[[list[Member]], list[Any]]
 
 
 def start_groups(
@@ -58,41 +70,45 @@ def resume_groups(
     path: Path, changes: dict[str, Any], request: Request, train: Trainer
 ) -> list[Any]:
     with (root := RunFolder(path)).locked():
-        names = [group.name for group in read_sweep(path)] if holds_sweep(path) else [""]
-        requests, runs = {}, []
-        for name in names:
-            seeds, stored = read_seeds(path / name)
-            settings = Settings(**overlay(stored, changes))
-            requests[name] = (
-                request._replace(code=request.code.used_by(settings)) if name else request
-            )
-            requests[name].check(settings, needs_network=False)
-            runs += [RunFolder(seed_folder(path / name, seed)) for seed in seeds]
-        changes = _without_spent_budget(runs, overlay({}, changes))
-        # Every run gets the changes now, so that a stop leaves none with the old budget.
-        for name in names if changes else []:
-            seeds, stored = read_seeds(path / name)
-            write_seeds(path / name, seeds, Settings(**overlay(stored, changes)))
-        for run in filter(RunFolder.holds_a_run, runs if changes else []):
-            with run.locked():
-                run.write_config(Settings(**overlay(read_config(run.config), changes)))
+        requests = {}
+        for folder in read_sweep(path) if holds_sweep(path) else [path]:
+            settings = Settings(**overlay(read_seeds(folder)[1], changes))
+            if folder == path:
+                request.check(settings, needs_network=False)
+                requests[""] = request
+                continue
+            requests[folder.name] = request._replace(code=request.code.used_by(settings))
+            try:
+                requests[folder.name].check(settings, needs_network=False)
+            except UnnamedCodeError:
+                raise
+            except InputError as error:
+                raise InputError(f"{error} You can resume {folder} by itself.") from error
+        runs = list(map(RunFolder, runs_in(path)))
+        if changes := _without_spent_budget(runs, overlay({}, changes)):
+            _store_changes([path / name for name in requests], runs, changes)
         return _finish(root, requests, train)
 
 
-def _finish(root: RunFolder, requests: dict[str, Request], train: Trainer) -> list[Any]:
-    def unfinished() -> Iterator[Unfinished]:
-        for name, request in requests.items():
-            for seed in read_seeds(root.path / name)[0]:
-                root.follow()
-                run = RunFolder(seed_folder(root.path / name, seed))
-                if not run.holds_a_run():
-                    settings = Settings(**read_seeds(root.path / name)[1], seed=seed)
-                    yield Unfinished(run.path, settings, request)
-                elif not _is_finished(run, {}):
-                    yield Unfinished(run.path, Settings(**read_config(run.config)), request)
+def _store_changes(groups: list[Path], runs: list[RunFolder], changes: dict[str, Any]) -> None:
+    """Every run gets them now, so that a stop leaves none with the old budget."""
+    for group in groups:
+        seeds, stored = read_seeds(group)
+        write_seeds(group, seeds, with_own_start(Settings(**overlay(stored, changes)), group))
+    for run in filter(RunFolder.holds_a_run, runs):
+        with run.locked():
+            settings = Settings(**overlay(read_config(run.config), changes))
+            run.write_config(with_own_start(settings, run.path))
 
+
+def _finish(root: RunFolder, requests: dict[str, Request], train: Trainer) -> list[Any]:
+    members = [
+        Member(root, name, seed, request)
+        for name, request in requests.items()
+        for seed in read_seeds(root.path / name)[0]
+    ]
     try:
-        return train(unfinished())
+        return train([member for member in members if not _is_finished(member.folder(), {})])
     except Interrupted as signal:
         root.follow()
         signal.run_dir = root.path
@@ -101,14 +117,13 @@ def _finish(root: RunFolder, requests: dict[str, Request], train: Trainer) -> li
 
 def _without_spent_budget(runs: list[RunFolder], changes: dict[str, Any]) -> dict[str, Any]:
     """A budget that a run has already passed must not replace the one that it was trained on."""
-    passed = [run for run in runs if _is_finished(run, changes)]
-    for run in passed:
+    if all(_is_finished(run, {}) and _is_finished(run, changes) for run in runs):
+        return {}
+    for run in (run for run in runs if _is_finished(run, changes)):
         stored = read_config(run.config)
         wanted = Settings(**overlay(stored, changes))
         if (wanted.steps, wanted.minutes) != (stored.get("steps"), stored.get("minutes")):
-            if not all(_is_finished(each, {}) for each in runs):
-                raise InputError(f"{run.path} is already past that budget. Give a larger total.")
-            return {} if len(passed) == len(runs) else changes
+            raise InputError(f"{run.path} is already past that budget. Give a larger total.")
     return changes
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from breakout.errors import InputError
+from breakout.errors import InputError, NoEffectError
 from breakout.games.kinds import check_playable, with_user_game
 from breakout.games.names import resolve_game
 from breakout.settings import Settings
@@ -14,7 +14,8 @@ from breakout.storage.checkpoint import Checkpoint, RunState
 from breakout.storage.loading import ModelFile, open_model
 from breakout.storage.run_folder import RunFolder
 from breakout.training.cluster import RayOptions
-from breakout.training.user_code import UserCode, digest
+from breakout.training.fingerprint import digest
+from breakout.training.user_code import UserCode
 
 
 class Request(NamedTuple):
@@ -108,6 +109,21 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
     )
     notes = [f"Starting from {model.path}. {model.note}".strip()]
     return settings, notes + [f"Taken from the model: {taken}."] * bool(taken)
+
+
+def without_outdone(file: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A file's settings, without those from which the flags have taken all effect."""
+    given = overlay(file, changes)
+    if given.get("loss") != file.get("loss", given.get("loss")):
+        file = {name: value for name, value in file.items() if name != "standardise_advantages"}
+    try:
+        Settings(**overlay(file, changes))
+    except NoEffectError as error:
+        # With `init_from`, the model may yet bring a preset or a game that gives it an effect.
+        if changes.get(error.setting) is None and "preset" in given:
+            Settings(**file)  # The file must be sound by itself.
+            return without_outdone({k: v for k, v in file.items() if k != error.setting}, changes)
+    return file
 
 
 def check_fits(spec: AgentSpec, settings: Settings, source: object) -> None:

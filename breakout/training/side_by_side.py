@@ -11,27 +11,28 @@ from pathlib import Path
 from breakout.errors import InputError, RunError
 from breakout.machine import usable_cpus
 from breakout.settings.functions import is_users
-from breakout.storage.run_folder import RunFolder, new_run
+from breakout.storage.run_folder import new_run
 from breakout.threads import in_background
-from breakout.training.groups import Unfinished
+from breakout.training.groups import Member
 from breakout.training.runs import with_own_start
 
 MAX_AT_ONCE = 8  # Each takes about a gigabyte.
 
 
-def runs_at_once(run: Unfinished) -> int:
+def runs_at_once(run: Member) -> int:
     """How many such runs the CPUs can take without slowing any."""
-    cpus = 1 if run.settings.game_spec.kind.holds_the_gil else run.settings.threads
+    settings = run.settings()
+    cpus = 1 if settings.game_spec.kind.holds_the_gil else settings.threads
     return 1 if run.request.ray else min(usable_cpus() // cpus, MAX_AT_ONCE)
 
 
-def train_side_by_side(runs: list[Unfinished], at_once: int) -> None:
+def train_side_by_side(runs: list[Member], at_once: int) -> None:
     running: dict[Future[str], subprocess.Popen[str]] = {}
     try:
         while runs or running:
             while runs and len(running) < at_once:
                 process = _start(run := runs.pop(0))
-                relay = functools.partial(_relay, process, run.folder)
+                relay = functools.partial(_relay, process, run.folder().path)
                 running[in_background("output", relay)] = process
             for ended in wait(running, 0.1, "FIRST_COMPLETED").done:
                 if status := running.pop(ended).returncode:
@@ -42,15 +43,17 @@ def train_side_by_side(runs: list[Unfinished], at_once: int) -> None:
         wait(running)
 
 
-def _start(run: Unfinished) -> subprocess.Popen[str]:
-    if not RunFolder(run.folder).holds_a_run():
-        with new_run(run.folder, run.settings) as folder:
-            folder.write_config(with_own_start(run.settings, folder.path))
+def _start(run: Member) -> subprocess.Popen[str]:
+    folder, settings = run.folder(), run.settings()
+    if not folder.holds_a_run():
+        with new_run(folder.path, settings) as new:
+            new.write_config(with_own_start(settings, new.path))
     code = run.request.code._asdict()
     flags = [f"--{name}={value}" for name, value in code.items() if is_users(value)]
     paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
     return subprocess.Popen(
-        [sys.executable, "-m", "breakout", "resume", *flags, "--", run.folder],
+        # -P, or a breakout.py of the user's in the current folder would be run instead.
+        [sys.executable, "-P", "-m", "breakout", "resume", *flags, "--", folder.path],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -123,7 +123,9 @@ class Trainer:
                 return error
             if answer is not None and not answer:
                 break
-            self._evaluator.start_if_due(progress.fraction_done, finished)
+            self._store(
+                functools.partial(self._evaluator.start_if_due, progress.fraction_done, finished)
+            )
             if finished and not self._evaluator.running:
                 break
             if finished:

@@ -1,15 +1,12 @@
 """The user's own functions. Only a flag or an argument runs one: a stored file never does."""
 
-import hashlib
-import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import cloudpickle
 
 from breakout.errors import InputError, UnnamedCodeError
 from breakout.settings import Settings
 from breakout.settings.functions import UserFunction, find_file, is_users, load_users, setting_for
+from breakout.training.fingerprint import describe_code, digest
 
 FUNCTIONS = ("network", "loss", "returns")
 
@@ -40,28 +37,17 @@ class UserCode(NamedTuple):
 
     def fingerprint(self) -> str | None:
         """Tells apart runs whose functions differ but have the same names."""
-        parts = [_pickled(self.game)] if callable(self.game) else []
+        parts = [describe_code(self.game)] if callable(self.game) else []
         for given in (getattr(self, name) for name in FUNCTIONS):
             if is_users(setting_for(given)):
-                parts.append(_pickled(given) if callable(given) else find_file(given).read_bytes())
+                parts.append(
+                    describe_code(given) if callable(given) else find_file(given).read_bytes()
+                )
         return digest(parts)
 
     def load(self, name: str) -> Callable[..., Any] | None:
         given = getattr(self, name)
         return load_users(given) if is_users(setting_for(given)) else None
-
-
-def digest(parts: Iterable[object]) -> str | None:
-    found = [part for part in parts if part]
-    return hashlib.sha256(repr(found).encode()).hexdigest()[:16] if found else None
-
-
-def _pickled(function: Callable[..., Any]) -> bytes:
-    """Its code, and the values that it refers to."""
-    try:
-        return bytes(cloudpickle.dumps(function))
-    except Exception:  # Then nothing shows that another run had the same.
-        return uuid.uuid4().bytes
 
 
 def _function_name(name: str | None) -> str:

@@ -6,7 +6,7 @@ from tests.helpers import ROOT, TOY, has_saved_steps, monitor, wait_until
 
 
 def test_the_notebook_runs_and_an_interrupt_saves(tmp_path, monkeypatch):
-    monkeypatch.setenv("LAB_SIZE", "0.01")
+    monkeypatch.setenv("LAB_SIZE", "0.02")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "examples/lab.ipynb", 4)
     manager = KernelManager()

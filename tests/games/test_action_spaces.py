@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import breakout
 from breakout.a3c.distributions import Categorical, Gaussian
+from breakout.games.actions import actions_of
 from breakout.runtime import keras, tf
 from breakout.variants.choices import MultiCategorical
 
@@ -128,3 +129,8 @@ def test_a_mask_is_obeyed_in_acting_learning_and_evaluation(tmp_path):
         *_, over, _, info = env.step(agent.act(np.ones(6), greedy=True))
     assert over
     assert info["action_mask"].sum() == 3
+
+
+def test_a_part_with_nothing_allowed_stays_inside_its_space():
+    mask = actions_of(spaces.MultiDiscrete([2, 3])).mask((np.zeros(2), np.array([0, 1, 1])))
+    assert mask.tolist() == [[True, False, False], [False, True, True]]

@@ -155,3 +155,11 @@ def test_single_pictures_are_stacked_also_in_a_loop_of_ones_own(tmp_path):
     ours.step(0)
     agent.act(ours.step(0)[0])
     assert np.array(seen).tolist() == [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 2], [0, 0, 1, 2]]
+
+
+def test_an_environment_that_takes_no_render_mode_is_drawn_too(agent, tmp_path, monkeypatch):
+    plain = changed(metadata=Drawn.metadata, render=lambda self: np.full((40, 40, 3), 99, np.uint8))
+    spec = gymnasium.envs.registration.EnvSpec("Plain-v0", plain)
+    monkeypatch.setitem(gymnasium.registry, "Plain-v0", spec)
+    video = breakout.record(agent, tmp_path / "a.mp4", game="Plain-v0", plain=True, max_steps=2)
+    assert decode(video)[0][0].mean() == pytest.approx(99, abs=3)

@@ -109,6 +109,7 @@ def test_threads_follow_the_affinity():
         ({}, {"game": "CartPole-v1"}),
         ({}, {"preset": "paper", "t_max": 20}),  # The same value as was filled in.
         ({"t_max": 20, "seed": 4}, {"preset": "paper"}),
+        ({"steps": 3}, {"minutes": 1}),
         ({"game": "Pong-v5"}, {"threads": 9}),
     ],
 )
@@ -118,7 +119,6 @@ def test_replacing_equals_giving_the_choices_at_once(first, changes):
 
 def test_replacing_can_take_a_choice_back():
     assert dataclasses.replace(Settings(t_max=3), t_max=None) == Settings()
-    assert dataclasses.replace(Settings(steps=3), minutes=1) == Settings(minutes=1)
 
 
 def test_train_fills_in_for_the_game_that_it_is_given(tmp_path):
@@ -142,3 +142,10 @@ def test_train_fills_in_for_the_game_that_it_is_given(tmp_path):
 def test_a_setting_with_no_effect_is_refused(choices):
     with pytest.raises(InputError, match=f"^{list(choices)[-1]} would have no effect"):
         Settings(**choices)
+
+
+@pytest.mark.parametrize("flag", [{"optimizer": "rmsprop"}, {"loss": "paper"}])
+def test_a_flag_wins_over_a_runs_file_even_where_it_leaves_a_setting_unused(flag, tmp_path):
+    (tmp_path / "a.toml").write_text(format_config(Settings(game="CartPole-v1", eval_every=0)))
+    result = train(config=tmp_path / "a.toml", steps=1, run_dir=tmp_path / "run", **flag)
+    assert read_config(result.run_dir / "config.toml").items() >= flag.items()

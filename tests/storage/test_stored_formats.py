@@ -146,3 +146,16 @@ def test_settings_that_are_gone_become_the_nearest_of_today(tmp_path):
 def test_a_hand_written_file_takes_todays_defaults(version, tmp_path):
     (tmp_path / "mine.toml").write_text(f'{version}\npreset = "fast"\nt_max = 8\n')
     assert breakout.Settings(**read_config(tmp_path / "mine.toml")) == breakout.Settings(t_max=8)
+
+
+def test_format_4_answers_as_it_did_and_resumes(tmp_path):
+    sweep = shutil.copytree(DATA / "format_4", tmp_path / "sweep")
+    first, expected = sweep / "t_max=8/seed-0", json.loads((sweep / "expected.json").read_text())
+    agent, games = breakout.load_agent(first), monitor(first)
+    assert agent.act([0.6, 0.8, 1], greedy=True) == pytest.approx(expected, abs=1e-5)
+    assert agent.spec.game.env_kwargs == {"g": 5}
+    assert len(breakout.resume(sweep, steps=200, verbose=False)) == 2
+    assert monitor(first)[: len(games)] == games
+    assert [row["differs_in"] for row in breakout.compare(sweep).rows] == [
+        {"t_max": t} for t in (8, 4)
+    ]

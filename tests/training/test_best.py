@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import threading
+import time
 import zipfile
 
 import gymnasium
@@ -105,3 +107,20 @@ def test_a_short_run_evaluates_on_its_own_games_and_limit_and_has_a_full_curve(t
     in_training, seeds[:] = set(seeds), []
     breakout.evaluate(tmp_path, game=game, max_steps=2)
     assert set(seeds) & in_training == {None, 0}, "only the trial at the start is shared"
+
+
+def test_a_run_that_is_stopped_in_its_first_evaluation_has_a_best(tmp_path):
+    evaluating = threading.Event()
+
+    class Slow(gymnasium.Wrapper):
+        def step(self, action):
+            if threading.current_thread().name == "The evaluation":
+                evaluating.set()
+                time.sleep(0.2)
+            return super().step(action)
+
+    def game():
+        return Slow(gymnasium.make("MountainCar-v0"))
+
+    settings = {"eval_every": 1000, "callback": lambda _: not evaluating.is_set()}
+    assert breakout.train(game=game, run_dir=tmp_path, **settings).best_path.exists()

@@ -1,6 +1,8 @@
 import json
+import shutil
 import signal
 import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 import breakout
 from breakout.cli import main
 from breakout.machine import usable_cpus
-from tests.helpers import ROOT, monitor, run, scalars, summary
+from tests.helpers import DATA, ROOT, monitor, run, scalars, summary, with_modules
 
 SMALL = {"game": "CartPole-v1", "steps": 3000, "verbose": False, "threads": 2, "eval_every": 0}
 
@@ -118,3 +120,40 @@ def test_only_runs_of_one_function_are_pooled(tmp_path):
     for name, seed, limit in (("a", 0, 5), ("b", 1, 5), ("c", 2, 6)):
         train(name, seed, limit)
     assert sorted(row["seeds"] for row in breakout.compare(tmp_path).rows) == [1, 2]
+
+
+def test_a_fingerprint_follows_the_code_and_its_values_and_not_the_process(tmp_path):
+    script = """
+import gymnasium, mine
+from breakout.training.user_code import UserCode
+class Local(gymnasium.Env):
+    action_space = gymnasium.spaces.Discrete(2)
+    def step(self, action):
+        return action in {"a", "b"}
+print(UserCode(game=Local).fingerprint(), UserCode(game=mine.make).fingerprint())
+"""
+
+    def fingerprints(slip):
+        (tmp_path / "mine.py").write_text(f"SLIP = {slip}\ndef make(): return SLIP")
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, cwd=ROOT, env=with_modules(tmp_path)).split()
+
+    (local, made), (local_again, made_otherwise) = fingerprints(True), fingerprints(False)
+    assert (local == local_again, made == made_otherwise) == (True, False)
+
+
+def test_an_old_folder_of_seeds_keeps_its_starting_model_when_it_is_extended(tmp_path):
+    folder = shutil.copytree(DATA / "format_2/seeds", tmp_path / "seeds")
+    content = json.loads((folder / "seeds.json").read_text())
+    content["settings"]["init_from"] = str(DATA / "format_2/seeds/seed-0/model.keras")
+    (folder / "seeds.json").write_text(json.dumps(content))
+    assert len(breakout.resume(folder, steps=400, verbose=False)) == 2
+    assert str(DATA) not in (folder / "seeds.json").read_text()
+
+
+def test_a_group_that_fails_as_it_starts_leaves_its_folder_free(tmp_path):
+    (tmp_path / "breakout.py").write_text("def network(x): return None")
+    flags = ["--game=CartPole-v1", "--seeds=0,1", "--network=breakout.py:network", "--run-dir=runs"]
+    done = run(*flags, cwd=tmp_path)
+    assert (done.returncode, "must return a Keras tensor" in done.stderr) == (2, True)
+    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".json", ".toml")]
