@@ -15,12 +15,14 @@ class Best:
         self._evaluates = plan.settings.eval_every != 0
         # The weights in the file, while no evaluation of this launch has scored them.
         self.unscored: Weights | None = None
+        self._steps: int | None = None  # Those of the file.
         self._is_start = bool(plan.start and not plan.checkpoint)
         if self._is_start:
             self.unscored = agent.get_weights()
         elif self._folder.best.exists():
             with contextlib.suppress(InputError):  # A damaged one is worse than any.
                 self.unscored = load(file := open_model(self._folder.best)).get_weights()
+                self._steps = file.steps
                 # A kill can leave the file newer than the checkpoint, so trust the file's score.
                 self._state.best_score = (
                     self._state.best_score if file.score is None else file.score
@@ -34,7 +36,7 @@ class Best:
     def keep_start(self, agent: Agent) -> None:
         """The model of `init_from` is the one to beat."""
         if self._is_start:
-            agent.save(self._folder.best, steps=0)
+            self._keep(agent, 0, None)
 
     def note_training_score(self, score: float | None) -> None:
         if self._is_start and self._state.best_score is None and self.training_chooses:
@@ -43,26 +45,32 @@ class Best:
     def offer_by_training_score(self, agent: Agent, score: float | None) -> None:
         is_unknown = self._state.best_score is None and not self._is_start
         if self.training_chooses and (is_unknown or self._beats(score)):
-            agent.save(self._folder.best, self._state.steps, score)
-            self._state.best_score, self.unscored = score, agent.get_weights()
+            self._keep(agent, self._state.steps, score)
+            self.unscored = agent.get_weights()
 
     def begin_evaluation(self, agent: Agent) -> Weights | None:
         """Returns the weights that it must score too, if any."""
         self.training_chooses = False
-        if not self._folder.best.exists():  # The run may be stopped before the evaluation ends.
-            agent.save(self._folder.best, self._state.steps)
+        # With no best so far, keep this one now: the run may stop before the evaluation ends.
+        if not self.unscored and self._state.best_score is None:
+            self._keep(agent, self._state.steps, None)
             self.unscored = agent.get_weights()
         return self.unscored
 
     def offer_by_evaluation(
         self, agent: Agent, steps: int, score: float, score_of_unscored: float | None
     ) -> None:
-        if self.unscored:
-            self._state.best_score = score_of_unscored
-        if self._beats(score) or score_of_unscored is self._state.best_score is None:
-            agent.save(self._folder.best, steps, score)
-            self._state.best_score = score
-        self.unscored = None
+        """Leaves `agent` with other weights."""
+        rival, self.unscored = self.unscored, None
+        if rival and score_of_unscored is not None and score_of_unscored >= score:
+            agent.set_weights(rival)  # It stays, and its file gets the score that kept it there.
+            self._keep(agent, self._steps, score_of_unscored)
+        elif rival or self._beats(score):
+            self._keep(agent, steps, score)
+
+    def _keep(self, agent: Agent, steps: int | None, score: float | None) -> None:
+        agent.save(self._folder.best, steps, score)
+        self._steps, self._state.best_score = steps, score
 
     def _beats(self, score: float | None) -> bool:
         best = self._state.best_score

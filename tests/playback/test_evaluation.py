@@ -12,6 +12,7 @@ from breakout.playback.player import pictures
 from breakout.reports.scores import confidence_interval
 from breakout.settings.rules import Rules
 from breakout.storage.csv_files import read_log
+from breakout.storage.keras_file import read_description
 from tests.helpers import ROOT, make_agent, scalars, summary, train_toy
 
 
@@ -92,7 +93,10 @@ def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
     assert len(rows) >= 2
     assert rows[-1]["step"] == summary(finished_run)["steps"]
     best = max(row["mean"] for row in rows)
-    assert summary(finished_run)["best_score"] >= best
+    assert read_description(finished_run / "best.keras").score >= best
+    assert (
+        read_description(finished_run / "best.keras").score == summary(finished_run)["best_score"]
+    )
     assert len(list((finished_run / "milestones").iterdir())) == len(rows)
     for name in ("mean", "median", "max"):
         assert scalars(finished_run)[f"eval/{name}_reward"] == [(r["step"], r[name]) for r in rows]

@@ -95,7 +95,7 @@ def test_a_sweep_comes_in_the_order_of_its_values(tmp_path):
 
 @pytest.mark.parametrize(
     ("key", "values"),
-    [("learning_rate", [1e-05, 0.001, 0.01]), ("network", ["a:n2", "a:n10", "a:o"])],
+    [("learning_rate", [1e-05, 0.001, 0.01]), ("network", ["a.py:n2", "a.py:n10", "a.py:o"])],
 )
 def test_runs_at_any_depth_come_in_the_natural_order_of_their_values(tmp_path, key, values):
     write_group(tmp_path / "a", [1, 2], **{key: values[2]})

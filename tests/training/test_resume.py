@@ -87,7 +87,7 @@ def test_each_launch_and_worker_plays_new_games():
 def test_what_cannot_be_resumed_is_left_untouched(run_copy):
     config = run_copy / "config.toml"
     original = config.read_text()
-    config.write_text(original.replace('"adam"', '"rmsprop"'))
+    config.write_text(original.replace('"adam"', '"rmsprop"').replace("lookahead = true", ""))
     with pytest.raises(InputError, match="uses adam"):
         breakout.resume(run_copy)
     config.write_text(original)

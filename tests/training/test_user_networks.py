@@ -58,7 +58,7 @@ def after_pooling(make_layer):
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        (lambda x: 1 / 0, r"ZeroDivisionError.*test_own_networks.py"),
+        (lambda x: 1 / 0, r"ZeroDivisionError.*test_user_networks.py"),
         (lambda: None, "takes 0 positional arguments"),
         (lambda x: None, "not NoneType"),
         (lambda x: x, r"\(None, 84, 84, 4\). End it with Flatten"),
