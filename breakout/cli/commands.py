@@ -1,17 +1,13 @@
 """Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
 
-import contextlib
 import dataclasses
 import importlib
 import json
 import os
-import shlex
 import statistics
-import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,7 +15,8 @@ import click
 import breakout
 from breakout.cli import options
 from breakout.cli.hints import hint
-from breakout.errors import InputError, Interrupted, UnnamedCodeError, did_you_mean
+from breakout.cli.next_steps import program, quote, report_on
+from breakout.errors import InputError, UnnamedCodeError, did_you_mean
 from breakout.machine import require_packages
 from breakout.reports.scores import format_interval, format_score
 from breakout.settings.rules import Rules
@@ -50,15 +47,15 @@ def dispatch(arguments: list[str]) -> int:
     try:
         if not {"doctor", "-h", "--help", "--version"} & set(arguments):
             require_packages()
-        with cli.make_context(_program(), list(arguments)) as context:
+        with cli.make_context(program(), list(arguments)) as context:
             status = cli.invoke(context) or 0
         if arguments[0] not in ("train", "resume"):  # Their result is the run, which is saved.
             with explaining_disk_errors("the result"):
                 print(end="", flush=True)
         return status
     except UnnamedCodeError as error:
-        words = " ".join(map(_quote, [*arguments, f"--{error.argument}", error.value]))
-        raise InputError(f"{error.cause} To allow it, run: {_program()} {words}") from error
+        words = " ".join(map(quote, [*arguments, f"--{error.argument}", error.value]))
+        raise InputError(f"{error.cause} To allow it, run: {program()} {words}") from error
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.NoSuchOption as error:
@@ -81,7 +78,7 @@ def dispatch(arguments: list[str]) -> int:
 @options.ray_options
 def train(**arguments: Any) -> None:
     """Train an agent. Settings with no default here take the preset's."""
-    _report_on(lambda: breakout.train(side_by_side=True, **arguments))
+    report_on(lambda: breakout.train(side_by_side=True, **arguments))
 
 
 @cli.command()
@@ -95,7 +92,7 @@ def train(**arguments: Any) -> None:
 @options.ray_options
 def resume(**arguments: Any) -> None:
     """Continue a run, a folder of seeds or a sweep. --steps and --minutes are totals."""
-    _report_on(lambda: breakout.resume(side_by_side=True, **arguments))
+    report_on(lambda: breakout.resume(side_by_side=True, **arguments))
 
 
 @cli.command("eval")
@@ -262,45 +259,3 @@ def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
     agent: breakout.Agent = load("agent").load(file).traced()
     print(f"Model: {file.path}. {file.note}".strip(". "), file=sys.stderr if to_stderr else None)
     return agent
-
-
-def _report_on(training: Callable[[], Any]) -> None:
-    try:
-        result = training()
-    except Interrupted as signal:
-        if signal.run_dir:
-            flags = _code_flags("game", "loss", "returns")
-            _say(f"Go on with: {_program()} resume {_quote(signal.run_dir)}{flags}")
-        raise
-    if not isinstance(result, list):
-        _say(f"The model is {result.model_path}")
-        _say(f"Play it with: {_program()} play {_quote(result.model_path)}{_code_flags('game')}")
-    elif result:
-        group = result[-1].parent
-        folder = group.parent if (group.parent / "sweep.json").exists() else group
-        _say(f"Sum up the runs with: {_program()} compare {_quote(folder)}")
-    else:
-        _say("Every seed is finished. To extend them, give a larger --steps.")
-
-
-def _say(line: str) -> None:
-    with contextlib.suppress(OSError):  # The disk may be full, or the terminal gone.
-        print(line, flush=True)
-
-
-def _code_flags(*names: str) -> str:
-    """The next command must name the user's code too."""
-    given = {name: click.get_current_context().params[name] or "" for name in names}
-    own = {name: text for name, text in given.items() if ":" in text.removeprefix("ale_py:")}
-    return "".join(f" --{name} {_quote(text)}" for name, text in own.items())
-
-
-def _program() -> str:
-    name = Path(sys.argv[0]).name
-    if name == "__main__.py":
-        return "python -m breakout"
-    return f"python {_quote(Path(sys.argv[0]))}" if name.endswith(".py") else "breakout-a3c"
-
-
-def _quote(path: Path | str) -> str:
-    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))
