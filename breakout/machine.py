@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.metadata
+import os
 import subprocess
 import tomllib
 from pathlib import Path
@@ -17,6 +18,12 @@ def bundled_path(name: str) -> Path:
     """A file at the top of a checkout, which the wheel carries inside the package."""
     package = Path(__file__).parent
     return package / name if (package / name).exists() else package.parent / name
+
+
+def child_python_path() -> str:
+    """A PYTHONPATH with which a process that we start imports this very package."""
+    paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    return os.pathsep.join(filter(None, paths))
 
 
 INSTALL = f'python -m pip install -r "{bundled_path("requirements.txt")}"'

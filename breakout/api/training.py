@@ -161,13 +161,15 @@ def _trainer(
         return runs.start(run.settings(), folder.path, run.request, notes, launch)
 
     def train_all(members: list[Member]) -> list[Any]:
-        at_once = min([len(members), *map(runs_at_once, members)])
-        if side_by_side and at_once > 1 and not needs_us:
+        if not side_by_side:
+            return list(map(train_one, members))
+        at_once = 1 if needs_us else min([len(members), *map(runs_at_once, members)])
+        if at_once > 1:
             train_side_by_side(list(members), at_once)
-            results = []
         else:
-            results = list(map(train_one, members))
-        return [run.folder().path for run in members] if side_by_side else results
+            for run in members:
+                train_one(run)
+        return [run.folder().path for run in members]
 
     return train_all
 

@@ -26,8 +26,10 @@ def report_on(training: Callable[[], Any]) -> None:
         _say(f"The model is {result.model_path}")
         _say(f"Play it with: {program()} play {quote(result.model_path)}{_code_flags('game')}")
     elif result:
+        from breakout.storage.sweep_folder import holds_sweep
+
         group = result[-1].parent
-        folder = group.parent if (group.parent / "sweep.json").exists() else group
+        folder = group.parent if holds_sweep(group.parent) else group
         _say(f"Sum up the runs with: {program()} compare {quote(folder)}")
     else:
         _say("Every seed is finished. To extend them, give a larger --steps.")

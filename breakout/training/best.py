@@ -12,7 +12,6 @@ from breakout.training.plan import Plan
 class Best:
     def __init__(self, plan: Plan, agent: Agent) -> None:
         self._folder, self._state = plan.folder, plan.state
-        self._evaluates = plan.settings.eval_every != 0
         # The weights in the file, while no evaluation of this launch has scored them.
         self.unscored: Weights | None = None
         self._steps: int | None = None  # Those of the file.
@@ -30,7 +29,7 @@ class Best:
         if _shapes(self.unscored or {}) != _shapes(agent.get_weights()):
             self.unscored = self._state.best_score = None
         # Training scores choose only among agents that have nothing but a training score.
-        has_evaluation = self._evaluates or self._state.evaluated_at
+        has_evaluation = plan.settings.eval_every != 0 or self._state.evaluated_at
         self.training_chooses = not (self.unscored and has_evaluation)
 
     def keep_start(self, agent: Agent) -> None:

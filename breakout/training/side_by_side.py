@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from breakout.errors import InputError, RunError
-from breakout.machine import usable_cpus
+from breakout.machine import child_python_path, usable_cpus
 from breakout.settings.functions import is_users
 from breakout.storage.run_folder import new_run
 from breakout.threads import in_background
@@ -50,11 +50,10 @@ def _start(run: Member) -> subprocess.Popen[str]:
             new.write_config(with_own_start(settings, new.path))
     code = run.request.code._asdict()
     flags = [f"--{name}={value}" for name, value in code.items() if is_users(value)]
-    paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
     return subprocess.Popen(
         # -P, or a breakout.py of the user's in the current folder would be run instead.
         [sys.executable, "-P", "-m", "breakout", "resume", *flags, "--", folder.path],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+        env=os.environ | {"PYTHONPATH": child_python_path()},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",

@@ -8,11 +8,10 @@ import importlib.util
 import os
 import socket
 import urllib.parse
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from breakout.errors import InputError, NoEffectError
-from breakout.machine import usable_cpus
+from breakout.machine import child_python_path, usable_cpus
 from breakout.settings.settings import MAX_THREADS
 from breakout.settings.values import Count
 
@@ -50,8 +49,7 @@ def ray_options(
         os.environ["RAY_AUTH_MODE"] = "token"  # Or any user of this machine could run code as us.
         # Despite its name, this keeps Ray on loopback on Linux too.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-        paths = [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")]
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        os.environ["PYTHONPATH"] = child_python_path()
     return RayOptions(address, actors, max_staleness)
 
 
