@@ -1,54 +1,114 @@
-"""Trains the defaults on Gymnasium's tasks, and prints the table of docs/results.md.
+"""Trains the defaults on Gymnasium's tasks, and prints the tables of docs/results.md.
 
-python -m benchmarks.gymnasium_tasks RUN_DIR [--steps 300k] [--seeds 0,1,2] [--only Taxi-v4,...]
+python -m benchmarks.gymnasium_tasks RUN_DIR [--seeds 0,1,2] [--only Taxi-v4,...]
+                                     [--sb3-python PATH] [--patience 2]
 
-Runs that RUN_DIR already holds are finished, and not made again.
+It goes on from whatever RUN_DIR already holds. Run it on one core, as with `taskset -c 0`.
 """
 
 import argparse
+import math
+import statistics
+import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import breakout
 from breakout.reports.scores import format_score
 
-# With the RL Zoo's published scores, which were tuned for each task.
+
+class Task(NamedTuple):
+    mark: float
+    zoo: tuple[str, str] = ("", "")  # The RL Zoo's published A2C and PPO, tuned for the task.
+    steps: int = 1_000_000
+    seeds: int | None = None  # At most.
+
+
 TASKS = {
-    "CartPole-v1": ("", ""),
-    "Acrobot-v1": ("-83.4", "-73.5"),
-    "MountainCar-v0": ("-111.3", "-110.4"),
-    "FrozenLake-v1": ("", ""),
-    "Taxi-v4": ("", ""),
-    "CliffWalking-v1": ("", ""),
-    "LunarLander-v3": ("155.8", "242.1"),
-    "Pendulum-v1": ("-163.0", "-172.2"),
-    "LunarLanderContinuous-v3": ("84.2", "270.9"),
-    "BipedalWalker-v3": ("299.8", "213.3"),
-    "Hopper-v5": ("733", "2,410"),
-    "HalfCheetah-v5": ("3,041", "5,819"),
+    "CartPole-v1": Task(500),
+    "Acrobot-v1": Task(-80, ("-83.4", "-73.5")),
+    "MountainCar-v0": Task(-115, ("-111.3", "-110.4")),
+    "FrozenLake-v1": Task(0.7),
+    "Taxi-v4": Task(7.5),
+    "CliffWalking-v1": Task(-17),
+    "LunarLander-v3": Task(240, ("155.8", "242.1")),
+    "Pendulum-v1": Task(-165, ("-163.0", "-172.2")),
+    "LunarLanderContinuous-v3": Task(240, ("84.2", "270.9")),
+    "BipedalWalker-v3": Task(280, ("299.8", "213.3"), steps=2_000_000),
+    "Hopper-v5": Task(2000, ("733", "2,410"), seeds=1),
+    "HalfCheetah-v5": Task(3000, ("3,041", "5,819"), seeds=1),
 }
 
 
-def row(task: str, folder: Path, steps: str, seeds: str) -> str:
-    if folder.exists():
-        breakout.resume(folder, verbose=False)
+def trained(task: str, seed: int, folder: Path) -> Path:
+    if (run := folder / f"seed-{seed}").exists():
+        breakout.resume(run, verbose=False)
     else:
-        breakout.train(
-            game=task, run_dir=folder, steps=steps, seeds=seeds, eval_every=0, verbose=False
-        )
-    cells = [f"`{task}`"]
-    for greedy in (False, True):
-        results = breakout.evaluate(folder, episodes=100, greedy=greedy)
-        cells.append(", ".join(format_score(result.mean) for result in results))
-    return f"| {' | '.join([*cells, *TASKS[task]])} |"
+        steps = TASKS[task].steps
+        breakout.train(game=task, run_dir=run, steps=steps, seed=seed, eval_every=0, verbose=False)
+    return run
+
+
+def scores(task: str, runs: list[Path]) -> list[str]:
+    sampled, greedy = (
+        [breakout.evaluate(run, episodes=100, greedy=greedy).mean for run in runs]
+        for greedy in (False, True)
+    )
+    each = [", ".join(map(format_score, means)) for means in (sampled, greedy)]
+    median = format_score(statistics.median(sampled))
+    return [f"{TASKS[task].mark:,g}", median, *each, *TASKS[task].zoo]
+
+
+def minutes_to_mark(task: str, runs: list[Path]) -> tuple[float | None, str]:
+    """By the mean of the last 100 training games: the median's minutes, and a cell that says so."""
+    (row,) = breakout.compare(runs, score=TASKS[task].mark).rows
+    if (minutes := row["minutes_to_mark"]) is not None:
+        return minutes, f"{minutes:.2f}"
+    spent = row["steps"] / row["steps_per_second"] / 60
+    return None, f"over {spent:.2f} (at {format_score(row['final_score'])})"
+
+
+def race(task: str, runs: list[Path], python: str, patience: float) -> list[str]:
+    ours, cell = minutes_to_mark(task, runs)
+    cells, limits = [cell], (TASKS[task].steps, TASKS[task].mark, patience * (ours or math.inf))
+    for name in ("A2C", "PPO"):
+        if not (folder := runs[0].with_name(f"sb3-{name}")).exists():
+            (partial := folder.with_suffix(".partial")).mkdir(exist_ok=True)
+            command = [python, "-m", "benchmarks.sb3_task", name, task, partial, *limits]
+            subprocess.run(list(map(str, command)), check=True)
+            partial.rename(folder)
+        cells.append(minutes_to_mark(task, [folder])[1])
+    return cells
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run_dir", type=Path)
+    parser.add_argument("--seeds", default="0,1,2")
+    parser.add_argument("--only", default=",".join(TASKS))
+    parser.add_argument("--sb3-python", help="a Python that has stable-baselines3 installed")
+    parser.add_argument(
+        "--patience", type=float, default=math.inf, help="stop it after so many times our minutes"
+    )
+    arguments = parser.parse_args()
+
+    runs = {}
+    titles = ["task", "mark", "median", "each seed", "with `--greedy`", "Zoo A2C", "Zoo PPO"]
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+    for task in arguments.only.split(","):
+        seeds = list(map(int, arguments.seeds.split(",")))[: TASKS[task].seeds]
+        runs[task] = [trained(task, seed, arguments.run_dir / task) for seed in seeds]
+        print_row(f"`{task}`", *scores(task, runs[task]))
+    if arguments.sb3_python:
+        print("\n| minutes to the mark | `fast` | SB3 A2C | SB3 PPO |\n|---|---|---|---|")
+        for task, each in runs.items():
+            print_row(f"`{task}`", *race(task, each, arguments.sb3_python, arguments.patience))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run_dir", type=Path)
-    parser.add_argument("--steps", default="1M")
-    parser.add_argument("--seeds", default="0,1,2")
-    parser.add_argument("--only", default=",".join(TASKS))
-    arguments = parser.parse_args()
-    print("| task | sampled actions | `--greedy` | Zoo A2C | Zoo PPO |\n|---|---|---|---|---|")
-    for task in arguments.only.split(","):
-        print(row(task, arguments.run_dir / task, arguments.steps, arguments.seeds), flush=True)
+    main()

@@ -33,10 +33,11 @@ class Gymnasium(Kind):
             "t_max": 60,
             "epochs": 8,
             "standardise_advantages": True,
-            "gae_lambda": 0.95,
-            "learning_rate": 1e-3,
+            "discount": 0.997,  # A lander hovers for ever if landing lies beyond its horizon.
+            "gae_lambda": 0.97,
             "schedule": "linear",
             "entropy_weight": 0.003,
+            "averaging": 0.0,  # Over so few rollouts, an average lags too far behind.
             "initializer": "orthogonal",
         }
     )

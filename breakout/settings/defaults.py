@@ -27,8 +27,8 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
     if "many_games" in preset.variants:
         defaults |= kind.fast_defaults
     defaults["threads"] = defaults["threads"] or min(usable_cpus(), 16)
-    if chosen.get("loss", defaults["loss"]) != "clipped":  # These two are that loss's own.
-        defaults |= {"epochs": 1, "standardise_advantages": False}
+    if chosen.get("loss", defaults["loss"]) != "clipped":  # These are that loss's own.
+        defaults |= {"epochs": 1, "standardise_advantages": False, "averaging": 0.0}
     if "rmsprop" in chosen.get("optimizer", "") and defaults["reduction"] == "mean":
         defaults |= {"reduction": "sum", "max_gradient_norm": 40.0}  # Its epsilon swamps a mean.
     if "init_from" in chosen:

@@ -32,6 +32,7 @@ _PAPER = {
     "normalise": False,
     "initializer": "glorot",
     "lookahead": False,
+    "averaging": 0.0,
     "bfloat16": False,
     "max_game_steps": MAX_GAME_STEPS,
 }
@@ -49,6 +50,7 @@ _FAST = _PAPER | {
     "max_gradient_norm": 0.5,
     "normalise": True,
     "lookahead": True,
+    "averaging": 0.01,
     "bfloat16": True,
 }
 _TEXTBOOK = _PAPER | {

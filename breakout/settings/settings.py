@@ -79,6 +79,9 @@ class Settings:
     max_gradient_norm: float = _setting(Number(0), "Clip gradients to this norm; 0 for never.")
     minibatches: int = _setting(Count(1, 256), "Gradient steps that share each rollout.")
     epochs: int = _setting(Count(1, 100), "Passes over each rollout.")
+    averaging: float = _setting(
+        Number(0, 1), "Act with the weights' average over this share of the updates; 0 for none."
+    )
     lookahead: bool = _setting(
         Switch(), "With Adam, from 3 threads up, correct for late gradients."
     )

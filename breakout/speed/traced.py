@@ -41,7 +41,10 @@ class Traced:
         return tf.nest.pack_sequence_as(self._result, [x.numpy() for x in self._run(arguments)])
 
     def _run(self, arguments: Any) -> Any:
-        inputs = list(map(tf.constant, tf.nest.flatten(arguments), self._dtypes))
+        inputs = [
+            x if isinstance(x, tf.Tensor) else tf.constant(x, dtype)
+            for x, dtype in zip(tf.nest.flatten(arguments), self._dtypes, strict=True)
+        ]
         if not speed.ENABLED:
             return self.concrete(*inputs)
         # The usual call first matches the arguments to a trace, which holds the GIL for up to

@@ -16,7 +16,7 @@ def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, An
     if given.get("optimizer") == "kingma_adam":
         given["optimizer"] = "adam"
     if version in (1, 2, 3) and {"preset", "game"} <= given.keys():
-        given = {"epochs": 1, "standardise_advantages": False} | given
+        given = {"epochs": 1, "standardise_advantages": False, "averaging": 0} | given
         if str(given.get("network", "")).isidentifier():  # A Python function's.
             given["network"] = f"<{given['network']}>"
         with contextlib.suppress(InputError):  # Whoever uses the settings reports that.

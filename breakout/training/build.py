@@ -30,7 +30,7 @@ from breakout.speed.precision import has_bfloat16, in_bfloat16
 from breakout.speed.traced import Traced, signature_of
 from breakout.training import checks
 from breakout.training.user_code import UserCode
-from breakout.variants import lookahead
+from breakout.variants import averaging, lookahead
 from breakout.variants.a2c import SynchronousModel
 from breakout.variants.gae import lambda_returns
 from breakout.variants.inputs import prepare
@@ -72,7 +72,12 @@ class Parts:
 
     def __init__(self, settings: Settings, agent: Agent, code: UserCode, threads: int) -> None:
         self._settings, self._agent = settings, agent
-        self._variables = agent.model.trainable_weights
+        self._variables = self.learned = agent.model.trainable_weights
+        self._update: Callable[..., None] = learner.update
+        if settings.averaging:
+            with tf.device(agent.device):
+                self.learned = averaging.copies_to_learn(self._variables)
+            self._update = partial(averaging.update, settings.averaging, self._variables)
         self._weights = [tf.TensorSpec(variable.shape) for variable in self._variables]
         self._many_games = "many_games" in settings.variants
         self.optimizers: list[keras.Optimizer] = []
@@ -131,10 +136,12 @@ class Parts:
 
         self.optimizers.append(optimizer := OPTIMIZERS.load(settings.optimizer)())
         with tf.device(agent.device):
-            optimizer.build(self._variables)
-        update = fused(partial(learner.update, optimizer, self._variables))
+            optimizer.build(self.learned)
+        update = fused(partial(self._update, optimizer, self.learned))
         update = Traced(update, agent.device, self._weights, tf.TensorSpec([]))
-        checks.rehearse(update, self._weights, keeping=[*self._variables, *optimizer.variables])
+        checks.rehearse(
+            update, self._weights, [*self._variables, *self.learned, *optimizer.variables]
+        )
         return Learner(self._make_batches, checks.finite(self.gradients), update)
 
     def _build_shared_model(self, threads: int) -> SharedModel:
@@ -160,7 +167,7 @@ class Parts:
 
     def _read(self) -> list[tf.Tensor]:
         # TensorFlow copies a variable when it is next written, so reading costs almost nothing.
-        return [variable.value.read_value() for variable in self._variables]
+        return [variable.value.read_value() for variable in self.learned]
 
     def _with_settings(self, function: Any, reads: tuple[str, ...]) -> Callable[..., Any]:
         """Give a function the settings that it names after its first two arguments."""

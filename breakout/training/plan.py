@@ -115,7 +115,8 @@ def without_outdone(file: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     """A file's settings, without those from which the flags have taken all effect."""
     given = overlay(file, changes)
     if given.get("loss") != file.get("loss", given.get("loss")):
-        file = {name: value for name, value in file.items() if name != "standardise_advantages"}
+        its_own = ("standardise_advantages", "averaging")
+        file = {name: value for name, value in file.items() if name not in its_own}
     try:
         Settings(**overlay(file, changes))
     except NoEffectError as error:

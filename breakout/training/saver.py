@@ -12,12 +12,19 @@ from breakout.training.best import Best
 from breakout.training.build import Parts
 from breakout.training.plan import Plan
 
+LEARNED = "learned/"  # With averaging, the weights that the optimizer moves.
+
 
 class Saver:
     def __init__(self, plan: Plan, agent: Agent, parts: Parts) -> None:
         self._settings, self._folder, self._state = plan.settings, plan.folder, plan.state
         self._agent, self._parts = agent, parts
         self._optimizer_variables = optimizer_variables(agent, parts.optimizers)
+        self._learned = {
+            LEARNED + name: variable
+            for name, variable in zip(_trainable_names(agent), parts.learned, strict=True)
+            if plan.settings.averaging
+        }
         if plan.checkpoint:
             self._restore(plan.checkpoint.optimizer_state)
         self.best = Best(plan, agent)
@@ -34,9 +41,10 @@ class Saver:
     def save_checkpoint(self) -> Weights:
         with self._parts.shared.reading:
             weights = self._agent.get_weights()
-            averages = {name: v.numpy() for name, v in self._optimizer_variables.items()}
+            variables = self._optimizer_variables | self._learned
+            state = {name: variable.numpy() for name, variable in variables.items()}
         spec, optimizer = self._agent.spec, self._settings.optimizer
-        checkpoint = Checkpoint(self._state, spec, weights, optimizer, averages)
+        checkpoint = Checkpoint(self._state, spec, weights, optimizer, state)
         write_checkpoint(self._folder.checkpoints, checkpoint)
         return weights
 
@@ -50,13 +58,15 @@ class Saver:
         self.best.offer_by_training_score(self._copy, score)
 
     def _restore(self, stored: Weights) -> None:
-        if set(stored) != set(self._optimizer_variables):
+        if {name for name in stored if not name.startswith(LEARNED)} != set(
+            self._optimizer_variables
+        ):
             raise InputError(
                 "The checkpoint was made with another loss or optimizer. "
                 f"Undo the change to {self._folder.config} or to the code."
             )
-        for name, variable in self._optimizer_variables.items():
-            variable.assign(stored[name])
+        for name, variable in (self._optimizer_variables | self._learned).items():
+            variable.assign(stored.get(name, variable))  # Averaging may have been off till now.
         self._parts.shared.updates = sum(int(each.iterations) for each in self._parts.optimizers)
 
 
@@ -64,9 +74,7 @@ def optimizer_variables(
     agent: Agent, optimizers: list[keras.Optimizer]
 ) -> dict[str, keras.Variable]:
     """The optimizers' state, under names such as `0/count` and `0/momentum/conv1_kernel`."""
-    names = {id(variable): name for name, variable in agent.variables.items()}
-    weights = [names[id(variable)] for variable in agent.model.trainable_weights]
-    found = {}
+    weights, found = _trainable_names(agent), {}
     for number, optimizer in enumerate(optimizers):
         count, _rate, *averages = optimizer.variables
         found[f"{number}/count"] = count
@@ -78,3 +86,8 @@ def optimizer_variables(
             found[f"{number}/{kind}/{weights[seen[kind]]}"] = average
             seen[kind] += 1
     return found
+
+
+def _trainable_names(agent: Agent) -> list[str]:
+    names = {id(variable): name for name, variable in agent.variables.items()}
+    return [names[id(variable)] for variable in agent.model.trainable_weights]

@@ -50,7 +50,7 @@ class Trainer:
         self.has_saved = False
 
         self.agent = first_agent(plan, setup)
-        # A Ray actor has one copy of the weights, on which it also acts, so it gets no forecast.
+        # A Ray actor may act on the weights that it is sent, so it gets no forecast.
         self.parts = Parts(
             self.settings, self.agent, plan.code, 1 if driver else self.settings.threads
         )

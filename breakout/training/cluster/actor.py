@@ -38,7 +38,8 @@ Request = Gradients | RolloutReport | Failure | None  # None only asks for the w
 class Reply(NamedTuple):
     keep_going: bool
     rate: float
-    weights: list[Array]  # The trainable ones.
+    weights: list[Array]  # Those that learn.
+    averages: Weights  # With averaging, and before a rollout: those that act.
     updates: int
 
 

@@ -122,7 +122,9 @@ class Driver:
             keep_going = self._counters.keep_going()
             if not keep_going and not isinstance(request, Gradients):
                 return
-            reply = Reply(keep_going, self._counters.learning_rate(), weights, updates)
+            will_act = self._settings.averaging and not isinstance(request, Gradients)
+            averages = trainer.saver.weights() if will_act else {}
+            reply = Reply(keep_going, self._counters.learning_rate(), weights, averages, updates)
             call = actor.exchange.remote(reply)
 
     def _apply(self, gradients: Gradients) -> dict[str, float]:

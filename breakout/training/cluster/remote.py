@@ -41,5 +41,6 @@ class Remote:
     def _send(self, request: Request) -> None:
         self._reply = reply = self._ask(request)
         self._parts.shared.updates = reply.updates
-        for variable, value in zip(self._agent.model.trainable_weights, reply.weights, strict=True):
+        self._agent.set_weights(reply.averages)
+        for variable, value in zip(self._parts.learned, reply.weights, strict=True):
             variable.assign(value)
