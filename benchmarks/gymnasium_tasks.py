@@ -25,16 +25,16 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "CartPole-v1": Task(500),
+    "CartPole-v1": Task(500, steps=200_000),
     "Acrobot-v1": Task(-80, ("-83.4", "-73.5")),
     "MountainCar-v0": Task(-115, ("-111.3", "-110.4")),
-    "FrozenLake-v1": Task(0.7),
+    "FrozenLake-v1": Task(0.7, steps=200_000),
     "Taxi-v4": Task(7.5),
-    "CliffWalking-v1": Task(-17),
+    "CliffWalking-v1": Task(-17, steps=200_000),
     "LunarLander-v3": Task(240, ("155.8", "242.1")),
     "Pendulum-v1": Task(-165, ("-163.0", "-172.2")),
     "LunarLanderContinuous-v3": Task(240, ("84.2", "270.9")),
-    "BipedalWalker-v3": Task(280, ("299.8", "213.3"), steps=2_000_000),
+    "BipedalWalker-v3": Task(280, ("299.8", "213.3"), steps=1_500_000),
     "Hopper-v5": Task(2000, ("733", "2,410"), seeds=1),
     "HalfCheetah-v5": Task(3000, ("3,041", "5,819"), seeds=1),
 }
@@ -50,13 +50,11 @@ def trained(task: str, seed: int, folder: Path) -> Path:
 
 
 def scores(task: str, runs: list[Path]) -> list[str]:
-    sampled, greedy = (
-        [breakout.evaluate(run, episodes=100, greedy=greedy).mean for run in runs]
-        for greedy in (False, True)
-    )
-    each = [", ".join(map(format_score, means)) for means in (sampled, greedy)]
-    median = format_score(statistics.median(sampled))
-    return [f"{TASKS[task].mark:,g}", median, *each, *TASKS[task].zoo]
+    means = [breakout.evaluate(run, episodes=100).mean for run in runs]
+    greedy = breakout.evaluate(runs[0], episodes=100, greedy=True).mean
+    mark, zoo, steps, _ = TASKS[task]
+    each, median = ", ".join(map(format_score, means)), format_score(statistics.median(means))
+    return [f"{steps / 1e6:g}M", f"{mark:,g}", median, each, format_score(greedy), *zoo]
 
 
 def minutes_to_mark(task: str, runs: list[Path]) -> tuple[float | None, str]:
@@ -97,7 +95,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     runs = {}
-    titles = ["task", "mark", "median", "each seed", "with `--greedy`", "Zoo A2C", "Zoo PPO"]
+    titles = ["task", "steps", "mark", "median", "each seed", "first, greedy", "Zoo A2C", "Zoo PPO"]
     print_row(*titles)
     print_row(*["---"] * len(titles))
     for task in arguments.only.split(","):

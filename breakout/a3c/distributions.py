@@ -53,7 +53,8 @@ class Gaussian(NamedTuple):
     @classmethod
     def from_head(cls, head: tf.Tensor) -> "Gaussian":
         means, rest = tf.split(head, 2, axis=1)
-        return cls(means, tf.nn.softplus(rest) + 1e-3)  # A deviation must stay above 0.
+        # A floor keeps the agent exploring, and keeps the gradients, which divide by it, small.
+        return cls(means, tf.nn.softplus(rest) + 0.1)
 
     def sample(self, random: np.random.Generator) -> Array:
         return np.asarray(random.normal(self.means, self.deviations), np.float32)

@@ -46,6 +46,7 @@ class Games:
         self.scores = np.zeros(self.count)
         self._steps = np.zeros(self.count, np.int64)
         self._idle_steps = np.zeros(self.count, np.int64)
+        self._abandon_at = np.full(self.count, np.inf)
 
     @property
     def observations(self) -> Array:
@@ -63,17 +64,27 @@ class Games:
         truncated = (self._steps >= self._limits.max_steps) | truncated
         if self._limits.idle_steps:
             truncated |= self._idle_steps >= self._limits.idle_steps
-        truncated &= ~game_over
+        abandoned = (self._steps >= self._abandon_at) & ~(game_over | truncated)
+        truncated = (truncated | abandoned) & ~game_over
         ended, next_states = game_over | truncated, self.states()
         if (waiting := truncated if self._games.restarts_itself else ended).any():
             self._games.restart(waiting)
 
         results = [
             GameResult(int(i), float(self.scores[i]), int(self._steps[i]), bool(truncated[i]))
-            for i in np.flatnonzero(ended)
+            for i in np.flatnonzero(ended & ~abandoned)
         ]
         self._clear(ended)
+        self._abandon_at[ended] = np.inf
         return Step(actions, rewards, game_over, truncated, life_lost, ended, next_states, results)
+
+    def stagger(self) -> None:
+        """Cut the first games short, unscored, each by another share of the time limit.
+
+        Games that all last equally long would stay in step, and a rollout would show one phase.
+        """
+        if limit := self._games.time_limit:
+            self._abandon_at = limit * np.arange(1, self.count + 1) / self.count
 
     def restart(self) -> None:
         """Abandon every game in progress."""

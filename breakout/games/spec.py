@@ -70,6 +70,7 @@ class Kind(abc.ABC):
     scales_rewards: ClassVar[bool] = False  # By their size under random play.
 
     steps_per_second = 15  # The console draws 60 frames a second, and a step lasts 4.
+    time_limit: int | None = None  # In steps, if the game has one of its own.
     actions: Actions
     observations: Array  # A row per game. Replaced at each step, never written to.
 

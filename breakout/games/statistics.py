@@ -9,6 +9,8 @@ from breakout.games.spec import Array, picture_axes
 
 STEPS = 4000
 MAX_NUMBERS = 30_000_000  # Of a large picture, fewer steps are kept.
+# Random play drags on. Over a longer horizon, its returns would dwarf a good player's.
+MAX_DISCOUNT = 0.99
 DEVIATION_FLOOR = 2.0  # Grey levels. Keeps a pixel that never changed from being divided by 0.
 
 
@@ -22,6 +24,7 @@ def measure(games: Games, random: np.random.Generator, discount: float) -> Stati
     """Each input's mean and spread, and the size of the returns. Leaves the games restarted."""
     samples: list[Array] = []
     returns, running = [], np.zeros(games.count)
+    discount = min(discount, MAX_DISCOUNT)
     for _ in range(-(-STEPS // games.count)):
         masks = games.states().get("action_mask")
         step = games.step(games.actions.at_random(games.count, random, masks))

@@ -98,6 +98,7 @@ class Parts:
 
     def worker(self, games: Games, random: np.random.Generator) -> Worker:
         settings, scale = self._settings, self._agent.spec.reward_scale
+        games.stagger()
         episodes = Episodes(games, settings.life_terminal, settings.reward_clip, scale)
         parts = episodes, self.shared, self.learner, settings.t_max, random
         if self._agent.lstm:

@@ -15,11 +15,12 @@ from breakout.games.batch import Games, Limits
 from breakout.games.gymnasium_games import Gymnasium
 from breakout.games.kinds import with_user_game
 from breakout.games.spec import GameSpec
-from breakout.games.statistics import Statistics
+from breakout.games.statistics import Statistics, measure
 from breakout.playback import player
 from breakout.runtime import keras
 from breakout.settings.rules import Rules
 from breakout.training.build import build_model
+from breakout.training.setup import open_games
 from tests.helpers import summary
 from tests.playback.test_video import decode
 
@@ -189,3 +190,22 @@ def test_a_picture_environment_trains_and_plays(tmp_path):
     breakout.train(game=game, run_dir=tmp_path, steps=1, envs_per_thread=4, t_max=4, **QUICK)
     video = breakout.record(tmp_path, tmp_path / "a.mp4", game=game, max_steps=3, saliency=True)
     assert len(decode(video)[0]) == 3
+
+
+def test_games_of_one_length_are_put_out_of_step_and_only_whole_ones_are_scored():
+    settings = breakout.Settings(game="Pendulum-v1", envs_per_thread=4)
+    games = open_games(settings, settings.game_spec, 0, 0)
+    games.stagger()
+    steps = [games.step(np.zeros((4, 1))) for _ in range(400)]
+    cut_at = [[t for t, step in enumerate(steps, 1) if step.truncated[slot]] for slot in range(4)]
+    assert cut_at == [[50, 250], [100, 300], [150, 350], [200, 400]]
+    assert [result.steps for step in steps for result in step.results] == [200] * 5
+
+
+def test_a_longer_horizon_does_not_shrink_the_rewards():
+    def scale(discount):
+        settings = breakout.Settings(game="MountainCar-v0")
+        games = open_games(settings, settings.game_spec, 0, 0)
+        return measure(games, np.random.default_rng(0), discount).reward_scale
+
+    assert scale(0.9) > scale(0.99) == scale(0.999)
