@@ -53,8 +53,9 @@ class Gaussian(NamedTuple):
     @classmethod
     def from_head(cls, head: tf.Tensor) -> "Gaussian":
         means, rest = tf.split(head, 2, axis=1)
-        # A floor keeps the agent exploring, and keeps the gradients, which divide by it, small.
-        return cls(means, tf.nn.softplus(rest) + 0.1)
+        # The deviations start at about 0.5, since wilder play topples a robot before it can learn.
+        # They stay above 0.2, which keeps the agent exploring and the gradients small.
+        return cls(means, tf.nn.softplus(rest - 1) + 0.2)
 
     def sample(self, random: np.random.Generator) -> Array:
         return np.asarray(random.normal(self.means, self.deviations), np.float32)

@@ -134,3 +134,8 @@ def test_a_mask_is_obeyed_in_acting_learning_and_evaluation(tmp_path):
 def test_a_part_with_nothing_allowed_stays_inside_its_space():
     mask = actions_of(spaces.MultiDiscrete([2, 3])).mask((np.zeros(2), np.array([0, 1, 1])))
     assert mask.tolist() == [[True, False, False], [False, True, True]]
+
+
+def test_a_gaussian_starts_moderate_and_never_stops_exploring():
+    policy = Gaussian.from_head(tf.constant([[0.0, 0.0], [0.0, -100.0]]))
+    np.testing.assert_allclose(policy.deviations, [[0.513], [0.2]], atol=1e-3)
