@@ -63,7 +63,7 @@ class Gymnasium(Kind):
         if not self._renders:  # One that has drawn would close pygame, and our window with it.
             weakref.finalize(self, _close, self._envs)
         self.steps_per_second = round(first.metadata.get("render_fps") or self.steps_per_second)
-        self.time_limit = first.spec and first.spec.max_episode_steps
+        self.time_limit = first.spec.max_episode_steps if first.spec else None
 
         if (actions := actions_of(first.action_space)) is None:
             raise InputError(

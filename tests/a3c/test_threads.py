@@ -80,7 +80,7 @@ def test_no_update_is_lost_or_seen_by_half():
 
 
 def test_a_lookahead_forecasts_the_weights_and_warms_up():
-    agent, small = make_agent(), {"threads": 9, "envs_per_thread": 2, "t_max": 4}
+    agent, small = make_agent(), {"threads": 9, "envs_per_thread": 2, "t_max": 4, "averaging": 0}
     plain, ahead = make_parts(lookahead=False, **small).shared, make_parts(agent, **small).shared
     gradients = plain.snapshot()
     for count, share_of_rate in [(0, 1 / 180), (89, 0.5), (5000, 1)]:

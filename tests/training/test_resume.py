@@ -64,7 +64,8 @@ def test_a_damaged_checkpoint_falls_back_and_the_curves_rewind(run_copy):
         with torn.open("ab") as file:
             file.write(b"3,1")
     with pytest.warns(UserWarning, match=f"damaged. Falling back to {older.name}"):
-        breakout.resume(run_copy, verbose=False)
+        # With more threads, the first games count in another order than they are logged in.
+        breakout.resume(run_copy, threads=1, verbose=False)
     assert summary(run_copy)["steps"] >= 2000
     assert_continuous(run_copy)
 
