@@ -19,16 +19,16 @@ DOCS = Path(__file__).parents[1] / "docs"
 POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
-    "fast": {"fast": "fast"},
-    "presets": {"fast": "fast", "lstm": "lstm", "paper": "paper"},
-    "sticky": {"fast": "fast", "fast --sticky 0.25": "sticky"},
+    "fast": {"fast": "fast", "fast --averaging 0": "no_averaging"},
+    "presets": {"fast": "no_averaging", "lstm": "lstm", "paper": "paper"},
+    "sticky": {"fast": "no_averaging", "fast --sticky 0.25": "sticky"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
         "textbook again": "textbook_seeds",
     },
 }
-PUBLISHED: dict[str, bool | list[str]] = {"fast": True, "textbook": ["textbook_2017"]}
+PUBLISHED = {"fast": ["sb3_ppo", "sb3_a2c"], "textbook": ["textbook_2017"]}
 # The curves in docs/curves/games, with the RL Zoo's published scores after 10M steps.
 GAMES: dict[str, dict[str, float]] = {
     "pong": {"A2C": 17.3, "PPO": 21.0},

@@ -58,9 +58,8 @@ class Saver:
         self.best.offer_by_training_score(self._copy, score)
 
     def _restore(self, stored: Weights) -> None:
-        if {name for name in stored if not name.startswith(LEARNED)} != set(
-            self._optimizer_variables
-        ):
+        names = {name for name in stored if not name.startswith(LEARNED)}
+        if names != set(self._optimizer_variables):
             raise InputError(
                 "The checkpoint was made with another loss or optimizer. "
                 f"Undo the change to {self._folder.config} or to the code."
