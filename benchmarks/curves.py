@@ -19,9 +19,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
-    "fast": {"fast": "fast", "fast --averaging 0": "no_averaging"},
-    "presets": {"fast": "no_averaging", "lstm": "lstm", "paper": "paper"},
-    "sticky": {"fast": "no_averaging", "fast --sticky 0.25": "sticky"},
+    "fast": {"fast": "fast", "fast 0.2.0": "no_averaging"},
+    "presets": {"fast 0.2.0": "no_averaging", "lstm": "lstm", "paper": "paper"},
+    "sticky": {"fast 0.2.0": "no_averaging", "fast --sticky 0.25": "sticky"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
