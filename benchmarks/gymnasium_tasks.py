@@ -34,7 +34,7 @@ TASKS = {
     "LunarLander-v3": Task(240, ("155.8", "242.1")),
     "Pendulum-v1": Task(-165, ("-163.0", "-172.2")),
     "LunarLanderContinuous-v3": Task(240, ("84.2", "270.9")),
-    "BipedalWalker-v3": Task(280, ("299.8", "213.3"), steps=5_000_000),
+    "BipedalWalker-v3": Task(280, ("299.8", "213.3"), steps=2_000_000),
     "Hopper-v5": Task(2000, ("733", "2,410"), seeds=1),
     "HalfCheetah-v5": Task(3000, ("3,041", "5,819"), seeds=1),
 }
