@@ -53,9 +53,9 @@ class Gaussian(NamedTuple):
     @classmethod
     def from_head(cls, head: tf.Tensor) -> "Gaussian":
         means, rest = tf.split(head, 2, axis=1)
-        # The deviations start at about 0.5, since wilder play topples a robot before it can learn.
-        # They stay above 0.2, which keeps the agent exploring and the gradients small.
-        return cls(means, tf.nn.softplus(rest - 1) + 0.2)
+        # The deviations start at 0.5, and stay between 0.2 and 0.8. The floor keeps the agent
+        # exploring. Without a ceiling, the entropy bonus would widen them for ever.
+        return cls(means, 0.2 + 0.6 * tf.sigmoid(rest))
 
     def sample(self, random: np.random.Generator) -> Array:
         return np.asarray(random.normal(self.means, self.deviations), np.float32)

@@ -36,7 +36,7 @@ class Gymnasium(Kind):
             "discount": 0.997,  # A lander hovers for ever if landing lies beyond its horizon.
             "gae_lambda": 0.97,
             "schedule": "linear",
-            "entropy_weight": None,  # It follows from the actions, in `training/build.py`.
+            "entropy_weight": 0.003,
             "averaging": 0.0,  # Over so few rollouts, an average lags too far behind.
             "initializer": "orthogonal",
         }

@@ -45,7 +45,7 @@ class Settings:
     )
     learning_rate: float | None = _setting(POSITIVE, "The size of the updates, at the start.")
     discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
-    entropy_weight: float | None = _setting(Number(0), "Reward for keeping the policy uncertain.")
+    entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.")
     t_max: int = _setting(Count(1, 2048), "Steps of each game in a rollout.")
 
     network: str | None = _setting(

@@ -17,7 +17,7 @@ from breakout.a3c.rollout import Batch, Rollout, make_batches
 from breakout.a3c.shared_model import SharedModel
 from breakout.a3c.worker import Worker
 from breakout.agent.agent import HEAD_PREFIX, Agent
-from breakout.games.actions import Actions, Controls
+from breakout.games.actions import Actions
 from breakout.games.batch import Games
 from breakout.games.episodes import Episodes
 from breakout.games.statistics import Statistics
@@ -176,8 +176,4 @@ class Parts:
         checks.refuse_unread(self._settings, [name for name in reads if name not in names])
         reduction = tf.reduce_sum if self._settings.reduction == "sum" else tf.reduce_mean
         values = vars(self._settings) | {"reduction": reduction}
-        if values["entropy_weight"] is None:
-            # A Gaussian's entropy has no ceiling, so the paper rewards it far less (section 9).
-            is_gaussian = isinstance(self._agent.spec.actions, Controls)
-            values["entropy_weight"] = 0.0001 if is_gaussian else 0.003
         return partial(function, **{name: values[name] for name in names if name in values})

@@ -136,6 +136,6 @@ def test_a_part_with_nothing_allowed_stays_inside_its_space():
     assert mask.tolist() == [[True, False, False], [False, True, True]]
 
 
-def test_a_gaussian_starts_moderate_and_never_stops_exploring():
-    policy = Gaussian.from_head(tf.constant([[0.0, 0.0], [0.0, -100.0]]))
-    np.testing.assert_allclose(policy.deviations, [[0.513], [0.2]], atol=1e-3)
+def test_a_gaussian_starts_moderate_and_neither_collapses_nor_runs_away():
+    policy = Gaussian.from_head(tf.constant([[0.0, 0.0], [0.0, -100.0], [0.0, 100.0]]))
+    np.testing.assert_allclose(policy.deviations, [[0.5], [0.2], [0.8]], atol=1e-3)

@@ -66,19 +66,6 @@ def test_a_loss_gets_the_estimators_returns_and_the_settings_that_it_names(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("game", "given", "weight"),
-    [("CartPole-v1", None, 0.003), ("Pendulum-v1", None, 0.0001), ("Pendulum-v1", 0, 0)],
-)
-def test_the_entropy_weight_follows_the_actions_unless_given(tmp_path, game, given, weight):
-    def loss(outputs, batch, entropy_weight):
-        return tf.reduce_mean(outputs.values), {"weight": entropy_weight}
-
-    settings = {"game": game, "entropy_weight": given, "steps": 960, "eval_every": 0}
-    breakout.train(run_dir=tmp_path, loss=loss, **settings)
-    assert scalars(tmp_path)["train/weight"][-1][1] == pytest.approx(weight)
-
-
-@pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"loss": lambda outputs, batch: outputs.values}, "must return `total"),
