@@ -1,9 +1,8 @@
 """Steps per second of the emulator, each preset and Stable-Baselines3, on the same cores.
 
-python -m benchmarks.speed [--seconds 30] [--sb3-python PATH] [--only fast,ray] [--beside DIR]
+python -m benchmarks.speed [--seconds 30] [--sb3-python PATH] [--only fast,ray]
 
-`--beside` also times the presets of another checkout. A name such as `paper:plain` times a preset
-with all of `breakout/speed/` switched off.
+A name such as `paper:plain` times a preset with all of `breakout/speed/` switched off.
 Each contender runs in a fresh process, after a warm-up. Run it on a quiet machine.
 """
 
@@ -22,10 +21,10 @@ from breakout.machine import usable_cpus
 from breakout.settings.presets import PRESETS
 
 
-def measure(command: list[str], folder: str | None) -> dict[str, Any]:
+def measure(command: list[str]) -> dict[str, Any]:
     """Run a contender, which prints its figures as its last line."""
     launched, peak = time.time(), 0
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.25)
@@ -40,16 +39,11 @@ def main() -> None:
     parser.add_argument("--seconds", default="30", help="how long to time each contender")
     parser.add_argument("--sb3-python", help="a Python that has stable-baselines3 installed")
     parser.add_argument("--only", default=",".join(PRESETS), help="presets, and ray, by commas")
-    parser.add_argument("--beside", metavar="DIR", help="another checkout, to time in turn")
     parser.add_argument("--repeats", type=int, default=1, help="report the median of so many runs")
     arguments = parser.parse_args()
 
     ours = [sys.executable, "-m", contenders.__name__]
-    commands = {}
-    for name in ["emulator", *arguments.only.split(",")]:
-        commands[name] = [*ours, name]
-        if arguments.beside and name in ("fast", "lstm", "paper", "textbook"):
-            commands[f"{name} beside"] = [*ours, name]
+    commands = {name: [*ours, name] for name in ["emulator", *arguments.only.split(",")]}
     if arguments.sb3_python:
         theirs = [arguments.sb3_python, "-m", "benchmarks.sb3"]
         commands |= {f"SB3 {name}": [*theirs, name] for name in ("A2C", "PPO")}
@@ -57,8 +51,7 @@ def main() -> None:
     runs: dict[str, list[dict[str, Any]]] = {name: [] for name in commands}
     for _ in range(arguments.repeats):  # In turn, so that a slow minute hits all alike.
         for name, command in commands.items():
-            folder = arguments.beside if name.endswith("beside") else None
-            runs[name].append(measure([*command, arguments.seconds], folder))
+            runs[name].append(measure([*command, arguments.seconds]))
 
     print(f"{usable_cpus()} CPUs\n{'':16} steps/s  of emulator  start-up  peak memory  each run")
     results = {}
