@@ -78,6 +78,8 @@ def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
     unused["anti_aliasing"] = only_textbook
     unused["env_kwargs"] = "This game takes no arguments."
     unused = {name: reason for name, reason in unused.items() if name not in kind.options}
+    if not settings.sticky or settings.threads < 2:
+        unused["mix_sticky"] = "It needs sticky actions, and two threads or more."
     if "textbook" not in variants:
         unused["as_printed"] = only_textbook
     if "many_games" not in variants:

@@ -91,6 +91,7 @@ class Settings:
     )
     env_kwargs: dict[str, Any] | None = _setting(Keywords(), "Arguments for making the game.")
     sticky: float = _setting(Number(0, 1), "Chance that a frame repeats the last action.")
+    mix_sticky: bool = _setting(Switch(), "Every second worker has no sticky actions.", False)
     crop: bool = _setting(Switch(), "Resize to 84x110 and keep rows 18 to 101.", False)
     anti_aliasing: bool = _setting(Switch(), "textbook only: smooth when resizing.", False)
     max_game_steps: int = _setting(Count(1), "Cut off a game after this many steps.")

@@ -1,5 +1,6 @@
 """The part of start-up that needs no TensorFlow, and so goes on while that loads."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -41,6 +42,8 @@ class Setup:
 
 def open_games(settings: Settings, game: GameSpec, launch: int, worker: int) -> Games:
     """A worker's games. Each launch of a run plays new ones."""
+    if settings.mix_sticky and worker % 2:
+        game = dataclasses.replace(game, sticky=0.0)
     seeds = derive_seeds(settings.envs_per_thread, settings.seed, _GAMES, launch, worker)
     return Games(game, seeds, Limits(settings.max_game_steps, settings.idle_steps))
 

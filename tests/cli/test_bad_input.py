@@ -40,6 +40,8 @@ MISTAKES = {
     "--sweep learning_rate=1e-3,0.001": "must differ",
     "--sweep t_max=8,x": "t_max must be a whole number",
     "--game CartPole-v1 --sticky 0.2": "Only Atari",
+    "--mix-sticky --threads 2": "needs sticky actions",
+    "--mix-sticky --sticky 0.25 --threads 1": "two threads",
     "--seeds 0,0": "different whole numbers",
     "--seeds 0,1 --seed 3": "not both",
     "--preset a2c --ray local": "threads alone",

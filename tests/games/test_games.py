@@ -11,6 +11,8 @@ from breakout.games.batch import Games, Limits
 from breakout.games.names import resolve_game
 from breakout.games.spec import GameSpec, derive_seeds
 from breakout.games.textbook import FramePreparer, Textbook
+from breakout.settings import Settings
+from breakout.training.setup import open_games
 
 NO_LIMITS = Limits(10**6, 0)
 TEXTBOOK = GameSpec("breakout", Textbook)
@@ -194,3 +196,17 @@ def test_a_mode_or_a_difficulty_reaches_the_emulator(options):
     assert results or "mode" in options
     with pytest.raises(InputError, match="mode must be one of"):
         Games(GameSpec("breakout", Atari, env_kwargs={"mode": 3}), derive_seeds(1, 0), NO_LIMITS)
+
+
+def test_mix_sticky_frees_every_second_worker_of_sticky_actions():
+    def screen_after_play(worker, **chosen):
+        settings = Settings(threads=2, envs_per_thread=1, **chosen)
+        games = open_games(settings, settings.game_spec, 0, worker)
+        for actions in np.random.default_rng(0).integers(4, size=(60, 1)):
+            games.step(actions)
+        return games.observations.tobytes()
+
+    for worker, (same, other) in enumerate([(0.25, 0), (0, 0.25)]):
+        mixed = screen_after_play(worker, sticky=0.25, mix_sticky=True)
+        assert mixed == screen_after_play(worker, sticky=same)
+        assert mixed != screen_after_play(worker, sticky=other)
