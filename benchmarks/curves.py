@@ -21,7 +21,7 @@ POINTS = 200
 PLOTS = {
     "fast": {"fast": "fast", "fast 0.2.0": "no_averaging"},
     "presets": {"fast 0.2.0": "no_averaging", "lstm": "lstm", "paper": "paper"},
-    "sticky": {"fast 0.2.0": "no_averaging", "fast --sticky 0.25": "sticky"},
+    "sticky": {"fast 0.2.0": "no_averaging", "the shipped agent": "sticky"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
