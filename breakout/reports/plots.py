@@ -21,6 +21,7 @@ RANDOM_SCORE = 1.7  # On Breakout.
 PUBLISHED = Path(__file__).with_name("published_curves.csv")
 _MINUTES_IN = {"seconds": 1 / 60, "minutes": 1, "hours": 60}
 _UNNAMED = "_nolegend_"
+_WIDTH, _HEIGHT = 6.5, 4.2  # In inches, without the legend.
 
 
 class _Figure(Figure):
@@ -51,7 +52,7 @@ def draw_curves(
     """`lines` has each label's seeds. `published` asks for all published curves, or names some."""
     if published and x != "steps":
         raise InputError("The published curves have steps and no times. Leave out --x time.")
-    figure = _Figure(figsize=(7.5, 4.2), layout="constrained")
+    figure = _Figure(figsize=(_WIDTH, _HEIGHT), layout="constrained")
     axes = figure.subplots()
     curves = [curve for seeds in lines.values() for curve in seeds]
     unit = "steps" if x == "steps" else _time_unit(curves)
@@ -75,7 +76,7 @@ def draw_curves(
     axes.set_xlim(left=0)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    _draw_legend(axes)
+    _draw_legend(figure, axes)
     return figure
 
 
@@ -92,15 +93,23 @@ def _draw_marks(axes: Axes, game: str) -> None:
         axes.axhline(RANDOM_SCORE, color="grey", lw=1, ls=":", label=f"random ({RANDOM_SCORE})")
 
 
-def _draw_legend(axes: Axes) -> None:
+def _draw_legend(figure: Figure, axes: Axes) -> None:
     # Left to itself, Matplotlib hides a label that begins with _, and reads $ as mathematics.
     named = [line for line in axes.lines if line.get_label() != _UNNAMED]
-    band = "line: mean of seeds; band: lowest to highest" if axes.collections else None
+    band = "line: mean of seeds\nband: lowest to highest" if axes.collections else None
     legend = axes.legend(
-        handles=named, title=band, edgecolor="none", fontsize="small", title_fontsize="small"
+        handles=named,
+        title=band,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),  # Beside the curves, so that it covers none.
+        frameon=False,
+        fontsize="small",
+        title_fontsize="small",
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
+    width, height = legend.get_window_extent().size / figure.dpi
+    figure.set_size_inches(_WIDTH + width, max(_HEIGHT, height + 1))
 
 
 def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:

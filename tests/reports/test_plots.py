@@ -63,3 +63,15 @@ def test_time_is_in_a_unit_that_fits_the_run(tmp_path, games, unit, end):
     (axes,) = plot(write_run(tmp_path / "a", [1] * games), x="time").axes
     assert axes.get_xlabel() == f"{unit} of training"
     assert axes.lines[0].get_xdata()[-1] == pytest.approx(end)
+
+
+@pytest.mark.parametrize(("count", "length"), [(2, 1), (2, 150), (30, 1)])
+def test_the_legend_is_whole_and_covers_no_curve(tmp_path, count, length):
+    runs = [write_run(tmp_path / str(i), [1, 2], name=f"{i}" + "n" * length) for i in range(count)]
+    figure = plot(runs)
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    legend = axes.get_legend().get_window_extent()
+    assert not legend.overlaps(axes.bbox)
+    assert all(figure.bbox.contains(*corner) for corner in legend.corners())
+    assert axes.bbox.width > 5 * figure.dpi
