@@ -21,10 +21,13 @@ WARM_UP_SECONDS = 40  # Both have started by then.
 # Only the documented API, which every version has.
 TRAIN = """
 import sys, time, breakout
+notes = []  # Printed at the end: nobody reads the pipe until then, and it could fill up.
 def note(progress):
-    print(time.time(), progress.steps)
+    notes.append(f"{time.time()} {progress.steps}")
     return time.time() < float(sys.argv[2])
 breakout.train(run_dir=sys.argv[1], eval_every=0, verbose=False, callback=note)
+for line in notes:
+    print(line)
 """
 
 
