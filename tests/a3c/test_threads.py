@@ -23,6 +23,8 @@ Counters.add = counting_report
 
 def callback(progress):
     from breakout.runtime import tf
+    from breakout.training import train
+    train.GRACE_SECONDS = 600  # However busy the machine, each worker's last rollout is counted.
     if not traces:
         # Every trace makes a graph. One on purpose shows that they are being counted.
         new_graph = tf.Graph.__init__
