@@ -26,9 +26,10 @@ def callback(progress):
     from breakout.training import train
     train.GRACE_SECONDS = 600  # However busy the machine, each worker's last rollout is counted.
     if not traces:
-        # Every trace makes a graph. One on purpose shows that they are being counted.
-        new_graph = tf.Graph.__init__
-        tf.Graph.__init__ = lambda graph: traces.append(1) or new_graph(graph)
+        # Every trace makes a FuncGraph. One on purpose shows that they are being counted.
+        kind = tf.__internal__.FuncGraph
+        new_graph = kind.__init__
+        kind.__init__ = lambda *a, **k: traces.append(1) or new_graph(*a, **k)
         tf.function(lambda: 0, autograph=False).get_concrete_function()
     return len(steps) < 16 or min(steps.values()) < 15
 
