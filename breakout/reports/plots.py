@@ -108,8 +108,8 @@ def _draw_legend(figure: Figure, axes: Axes) -> None:
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    width, height = legend.get_window_extent().size / figure.dpi
-    figure.set_size_inches(_WIDTH + width, max(_HEIGHT, height + 1))
+    inches = legend.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+    figure.set_size_inches(_WIDTH + inches.width, max(_HEIGHT, inches.height + 1))
 
 
 def _draw_published(axes: Axes, steps: float, names: list[str]) -> None:

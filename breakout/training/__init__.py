@@ -1,1 +1,1 @@
-"""Training. Read `worker.py` first: it is the algorithm."""
+"""Training. Start at `train.py`. The algorithm itself is in `a3c/`."""
