@@ -16,7 +16,9 @@ def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, An
     if given.get("optimizer") == "kingma_adam":
         given["optimizer"] = "adam"
     if version in (1, 2, 3) and {"preset", "game"} <= given.keys():
-        given = {"epochs": 1, "standardise_advantages": False, "averaging": 0} | given
+        # A run's own file. What had not been added yet was off.
+        off = {"epochs": 1, "standardise_advantages": False, "averaging": 0, "bfloat16": False}
+        given = off | given
         if str(given.get("network", "")).isidentifier():  # A Python function's.
             given["network"] = f"<{given['network']}>"
         with contextlib.suppress(InputError):  # Whoever uses the settings reports that.

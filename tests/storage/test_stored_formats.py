@@ -74,6 +74,8 @@ def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypat
     monkeypatch.setattr("breakout.games.textbook.FramePreparer.prepare", exactly_as_then)
     monkeypatch.setattr("breakout.variants.adam.adam_optimizer", AdamOfFormat1)
     monkeypatch.setattr("breakout.games.atari.AtariVectorEnv", starting_with_fire)
+    # These runs never used bfloat16, so they must not on a CPU that has it. Any CPU can pretend.
+    monkeypatch.setattr("breakout.speed.precision.cpu_flags", lambda: {"avx512_bf16"})
     folder = shutil.copytree(DATA / "format_1_presets" / preset, tmp_path / "run")
     expected = json.loads((DATA / "format_1_presets/expected.json").read_text())[preset]
     agent = breakout.load_agent(folder)
