@@ -18,6 +18,9 @@ REAL_LOG = DATA / "format_2/seeds/seed-0/monitor.csv"
         '"#{""t_start"": 1"," ""env_id"": ""x""}",\n"r","l","t"\n2.5,8,1\n,,\n\n3,9,2\n',
         '#{"t_start": 1, "env_id": "x"}\nr,l,t\n2.5,8,1\n3,9,2\n4,',
         '# {"t_start": 1, "env_id": "x"} \nr,l,t\n2.5,8,1\n3,9,2\n',
+        '"#{""t_start"": 1";" ""env_id"": ""x""}";\nr;l;t\n2.5;8;1\n;;\n3;9;2\n',
+        '#{"t_start": 1, "env_id": "x"};;\n"r";"l";"t"\n2.5;8;1\n3;9;2\n',
+        '#{"t_start": 1\t "env_id": "x"}\t\nr\tl\tt\n2.5\t8\t1\n3\t9\t2\n',
     ],
 )
 def test_a_monitor_file_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -26,10 +29,10 @@ def test_a_monitor_file_reads_the_same_however_it_was_saved(tmp_path, text):
     assert read_log(tmp_path / "a.csv") == ({"t_start": 1, "env_id": "x"}, rows)
 
 
-@pytest.mark.parametrize("text", ["r;l;t\n2,5;8;1\n", "r\tl\tt\n2.5\t8\t1\n"])
-def test_other_delimiters_are_refused(tmp_path, text):
+@pytest.mark.parametrize("text", ["r;l;t\n2,5;8;1\n", "r\tl\tt\n2,5\t8\t1", 'r,l,t\n"2,5",8,1\n'])
+def test_a_decimal_comma_is_named(tmp_path, text):
     (tmp_path / "a.csv").write_text(text)
-    with pytest.raises(InputError, match="separated by commas"):
+    with pytest.raises(InputError, match="line 2: 2,5 has a decimal comma"):
         read_log(tmp_path / "a.csv")
 
 
