@@ -1,19 +1,17 @@
-import json
 import shutil
 
 import pytest
 
 from breakout import InputError, compare, plot
-from tests.reports.sample_runs import write_group, write_run
-
-
-def write_fingerprint(run, fingerprint):
-    (run / "summary.json").write_text(json.dumps({"fingerprint": fingerprint}))
-    return run
-
-
-def column(table, key):
-    return [row[key] for row in table.rows]
+from tests.helpers import DATA
+from tests.reports.sample_runs import (
+    SETTINGS,
+    column,
+    write_group,
+    write_run,
+    write_summary,
+    write_sweep,
+)
 
 
 def test_settings_that_this_code_does_not_know_are_compared(tmp_path):
@@ -26,30 +24,107 @@ def test_settings_that_this_code_does_not_know_are_compared(tmp_path):
 
 
 def test_a_copy_is_not_a_second_seed_even_after_it_was_resumed(tmp_path):
-    run = write_run(tmp_path / "run", [10], seed=3)
+    run = write_run(tmp_path / "run", [10], began=5.5, seed=3)
     table = compare(run, shutil.copytree(run, tmp_path / "copy"))
-    assert (column(table, "seeds"), column(table, "interval")) == ([1], [None])
-    assert "run and copy have the same settings and seed" in str(table)
-    resumed = write_run(tmp_path / "resumed", [10, 30], seed=3, checkpoint_seconds=5)
+    assert column(table, "seeds") == [1]
+    assert "run and copy are copies" in str(table)
+    resumed = write_run(tmp_path / "resumed", [10, 30], began=5.5, seed=3, checkpoint_seconds=5)
     assert column(compare(run, resumed), "final_scores") == [[20]]
     assert column(compare(resumed, run), "final_scores") == [[20]]
 
 
+@pytest.mark.parametrize("starts", [(5.5, 6.5), (None, None)])
+def test_two_runs_of_one_seed_are_both_kept_and_neither_is_pooled(tmp_path, starts):
+    write_run(tmp_path / "a", [10], began=starts[0], seed=0)
+    write_run(tmp_path / "b", [500], began=starts[1], seed=0)
+    write_run(tmp_path / "c", [1], began=starts[0], seed=1)
+    write_run(tmp_path / "d", [2], began=starts[0], seed=2)
+    table = compare(tmp_path)
+    assert column(table, "final_scores") == [[10], [500], [1, 2]]
+    assert column(table, "name") == ["a", "b", "c and 1 more"]
+
+
 def test_runs_are_pooled_only_with_those_of_the_same_code(tmp_path):
-    runs = [
-        write_fingerprint(write_run(tmp_path / str(seed), [seed], seed=seed, game="<lambda>"), code)
-        for seed, code in enumerate(["aaaa", "bbbb", "aaaa"])
-    ]
-    table = compare(runs)
+    for seed, code in enumerate(["aaaa", "bbbb", "aaaa"]):
+        run = write_run(tmp_path / str(seed), [seed], seed=seed, game="<lambda>")
+        write_summary(run, fingerprint=code)
+    table = compare(tmp_path)
     assert column(table, "final_scores") == [[0, 2], [1]]
-    assert column(table, "name") == [f"<lambda> fast, fingerprint={c}" for c in ("aaaa", "bbbb")]
+    assert column(table, "differs_in") == [{"fingerprint": code} for code in ("aaaa", "bbbb")]
 
 
-def test_a_folder_of_seeds_from_different_code_says_so(tmp_path):
-    folder = write_group(tmp_path / "a", [1, 2])
-    write_fingerprint(folder / "seed-0", "aaaa")
-    write_fingerprint(folder / "seed-1", "bbbb")
-    assert "trained with different code" in str(compare(folder))
+def test_a_seed_whose_code_was_edited_has_its_own_row(tmp_path):
+    folder = write_group(tmp_path / "a", [1, 2, 3])
+    for seed, code in enumerate(["aaaa", "bbbb", "aaaa"]):
+        write_summary(folder / f"seed-{seed}", fingerprint=code)
+    table = compare(folder)
+    assert column(table, "final_scores") == [[150.5, 451.5], [301]]
+    assert column(table, "name") == ["seed-0 and 1 more", "seed-1"]
+
+
+def test_a_seed_is_labelled_by_its_own_settings_and_not_by_the_plan(tmp_path):
+    folder = write_group(tmp_path / "a", [1, 2], learning_rate=1e30)
+    shutil.rmtree(folder / "seed-1")
+    write_run(folder / "seed-1", [500], seed=1, learning_rate=0.001)
+    table = compare(folder)
+    assert column(table, "name") == ["learning_rate=0.001", "learning_rate=1e+30"]
+    assert column(table, "final_scores") == [[500], [150.5]]
+
+
+def test_a_config_that_was_edited_after_the_run_changes_no_label(tmp_path):
+    edited = write_run(tmp_path / "a", [1], t_max=99)
+    ran = SETTINGS | {"t_max": 5, "clip_frames": 1}  # An old setting, which the upgrade drops.
+    write_summary(edited, settings=ran, settings_version=4)
+    table = compare(edited, write_run(tmp_path / "b", [1], t_max=9))
+    assert column(table, "name") == ["t_max=5", "t_max=9"]
+
+
+def test_a_setting_that_changed_on_the_way_is_shown_and_not_pooled(tmp_path):
+    folder = write_group(tmp_path / "a", [1, 2, 3], entropy_weight=0.002)
+    earlier = {
+        "seed-0": {"steps": [5], "minutes": [1], "device": ["gpu"], "eval_every": [None]},
+        "seed-2": {"entropy_weight": [0.01]},
+    }
+    for name, values in earlier.items():
+        settings = SETTINGS | {"entropy_weight": 0.002, "seed": int(name[-1])}
+        write_summary(folder / name, settings=settings, settings_version=4, earlier_settings=values)
+    table = compare(folder)
+    assert column(table, "name") == ["entropy_weight=0.002", "entropy_weight=0.01 then 0.002"]
+    assert column(table, "seeds") == [2, 1]
+    assert column(compare(folder / "seed-2"), "name") == ["entropy_weight=0.01 then 0.002"]
+
+
+def test_a_setting_may_change_to_or_from_no_value(tmp_path):
+    earlier = {"reward_scale": [None, 2], "returns": ["code/mine.py:f"]}
+    run = write_run(tmp_path / "a", [1])
+    write_summary(run, settings=SETTINGS | {"reward_scale": 3}, earlier_settings=earlier)
+    assert column(compare(run), "differs_in") == [
+        {"reward_scale": "none then 2 then 3", "returns": "mine.py:f then none"}
+    ]
+
+
+@pytest.mark.parametrize("fields", [{"settings": 3}, {"earlier_settings": {"t_max": 3}}])
+def test_a_damaged_summary_is_named(tmp_path, fields):
+    with pytest.raises(InputError, match=r"summary\.json is damaged"):
+        compare(write_summary(write_run(tmp_path / "a", [1]), **fields))
+
+
+def test_a_sweep_over_files_of_one_name_is_labelled_by_its_folders(tmp_path):
+    models = {"a_model.keras": "model.keras", "b_model.keras": "model.keras", "c.keras": "c.keras"}
+    names = [f"init_from={folder}" for folder in models]
+    for name, model in zip(names, models.values(), strict=True):
+        folder = write_group(tmp_path / name, [1], init_from=f"start/{model}")
+        write_summary(folder / "seed-0", fingerprint=name[10:])
+    assert column(compare(write_sweep(tmp_path, names)), "name") == names
+
+
+@pytest.mark.filterwarnings("ignore:.*has not begun")
+@pytest.mark.parametrize("name", ["format_1", "format_1_presets", "format_2", "format_4"])
+def test_the_runs_of_every_stored_format_have_a_score_and_a_curve(name):
+    runs = len(list((DATA / name).rglob("monitor.csv")))
+    assert sum(map(len, column(compare(DATA / name), "final_scores"))) == runs
+    lines = plot(DATA / name).axes[0].lines
+    assert sum(len(line.get_xdata()) == 400 for line in lines) == runs
 
 
 @pytest.mark.parametrize("own", [{"game": "<f>"}, {"network": "f"}, {"init_from": "a.keras"}])
@@ -82,12 +157,9 @@ def test_a_sweep_comes_in_the_order_of_its_values(tmp_path):
     names = [f"learning_rate={rate}" for rate in rates]
     for name, rate in zip(names, rates, strict=True):
         write_group(tmp_path / "sweep" / name, [1, 2], learning_rate=rate)
-    sweep = {"format_version": 4, "setting": "learning_rate", "groups": [*names, "not begun"]}
-    (tmp_path / "sweep/sweep.json").write_text(json.dumps(sweep))
+    write_sweep(tmp_path / "sweep", [*names, "not begun"])
     for folder in (tmp_path / "sweep", tmp_path):
-        assert column(compare(folder), "name") == [f"breakout fast, {name}" for name in names]
-    lines = plot(tmp_path / "sweep").axes[0].get_legend().get_texts()
-    assert lines[1].get_text() == "breakout fast, learning_rate=1e-05, 2 seeds"
+        assert column(compare(folder), "name") == names
     (tmp_path / "sweep/sweep.json").write_text("{}")
     with pytest.raises(InputError, match=r"sweep\.json is damaged"):
         compare(tmp_path)
@@ -116,4 +188,6 @@ def test_a_folder_with_no_run_is_refused(tmp_path):
 def test_runs_that_differ_in_many_settings_are_called_by_their_folders(tmp_path):
     for n in (1, 2):
         write_run(tmp_path / f"try{n}", [1], t_max=n, threads=n, steps=n, discount=n, sticky=n)
-    assert column(compare(tmp_path), "name") == ["breakout fast (try1)", "breakout fast (try2)"]
+    table = compare(tmp_path)
+    assert column(table, "name") == ["try1", "try2"]
+    assert "t_max=2, threads=2, steps=2, discount=2, sticky=2" in str(table)

@@ -5,7 +5,7 @@ from breakout import plot
 from breakout.cli import main
 from breakout.reports.curves import read_curve
 from tests.helpers import DATA, summary
-from tests.reports.sample_runs import write_run
+from tests.reports.sample_runs import write_group, write_run
 
 
 def test_seeds_of_one_setting_are_a_mean_with_a_band(tmp_path):
@@ -15,8 +15,8 @@ def test_seeds_of_one_setting_are_a_mean_with_a_band(tmp_path):
         write_run(tmp_path / "c", [7] * 4, t_max=9),
     ).axes
     lines = {line.get_label(): set(line.get_ydata()) for line in axes.lines}
-    assert lines["breakout fast, t_max=5, 2 seeds"] == {20}
-    assert lines["breakout fast, t_max=9"] == {7}
+    assert lines["t_max=5, 2 seeds"] == {20}
+    assert lines["t_max=9"] == {7}
     assert (lines["human (30.5)"], lines["random (1.7)"]) == ({30.5}, {1.7})
     (band,) = axes.collections
     assert set(band.get_paths()[0].vertices[:, 1]) == {10, 30}
@@ -34,6 +34,31 @@ def test_a_name_stays_text_in_the_legend(tmp_path):
     runs = [write_run(tmp_path / str(i), [1, 2], name=name) for i, name in enumerate(names)]
     (axes,) = plot(runs, out=tmp_path / "a.png").axes
     assert [text.get_text() for text in axes.get_legend().get_texts()][:2] == names
+
+
+def test_the_legend_has_only_what_differs_and_leaves_the_width_to_the_curves(tmp_path):
+    for rate in (0.0001, 0.001):
+        write_group(tmp_path / str(rate), [1, 2, 3], game="CartPole-v1", learning_rate=rate)
+    figure = plot(tmp_path)
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    labels = [text.get_text() for text in axes.get_legend().get_texts()]
+    assert labels == ["learning_rate=0.0001", "learning_rate=0.001", "solved (475)"]
+    assert "mean of 3 seeds" in axes.get_legend().get_title().get_text()
+    assert axes.bbox.width > 0.85 * figure.bbox.width
+
+
+@pytest.mark.parametrize("scores", [[1e6, 5e6], [100_000, 100_002]])
+def test_an_axis_has_no_offset(tmp_path, scores):
+    (axes,) = plot(write_run(tmp_path / "a", scores, game="pong"), out=tmp_path / "a.png").axes
+    assert axes.yaxis.get_offset_text().get_text() == ""
+
+
+def test_a_pdf_has_no_type_3_font(tmp_path):
+    plot(write_run(tmp_path / "a", [1, 2]), out=tmp_path / "a.pdf")
+    content = (tmp_path / "a.pdf").read_bytes()
+    assert b"/Type3" not in content
+    assert b"/FontFile2" in content
 
 
 def test_only_a_file_that_the_user_names_is_replaced(tmp_path, monkeypatch, capsys):
