@@ -9,11 +9,12 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from breakout.errors import InputError, Interrupted, RunError, describe, place
 
 T = TypeVar("T")
+P = ParamSpec("P")
 STALL_SECONDS = 120.0
 
 
@@ -59,6 +60,13 @@ class Team:
     def start(self, name: str, function: Callable[[], T]) -> Future[T]:
         self._threads.append(thread := _Thread(name, function))
         return thread.future
+
+    def run(self, name: str, function: Callable[[], T]) -> T:
+        """Call a function that may hang."""
+        try:
+            return self.result(self.start(name, function))
+        finally:
+            self.stop()
 
     def stop(self) -> None:
         for thread in self._threads:
@@ -123,9 +131,9 @@ def handling_signals(handler: Callable[[int], None] = _interrupt) -> Iterator[No
             signal.signal(number, signal.SIG_DFL if earlier is None else earlier)
 
 
-def interruptibly(function: Callable[[], T]) -> T:
+def interruptibly(function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
     """Call a function that Ctrl-C would leave in a mess, such as TensorFlow's import."""
-    future = in_background("loading", function)
+    future = in_background("loading", lambda: function(*arguments, **options))
     while wait([future], 0.1).not_done:
         pass
     return future.result()

@@ -13,7 +13,7 @@ from breakout.games.actions import OneChoice
 from breakout.games.statistics import Statistics
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.csv_files import read_log
-from breakout.training.setup import open_games
+from breakout.training.open_games import open_games
 from breakout.training.user_code import UserCode
 
 ROOT = Path(__file__).parents[1]
@@ -93,7 +93,7 @@ def make_spec(preset="fast"):
 def make_agent(preset="fast"):
     """A Breakout agent with random weights, none of them zero."""
     from breakout.runtime import keras
-    from breakout.training.build import build_model
+    from breakout.training.build_agent import build_model
 
     settings = breakout.Settings(preset=preset, initializer="glorot")
     spec, random = make_spec(preset), np.random.default_rng(0)
@@ -106,10 +106,10 @@ def make_agent(preset="fast"):
 
 
 def make_parts(agent=None, **settings):
-    from breakout.training.build import Parts
+    from breakout.training.build_learner import Parts
 
     settings = breakout.Settings(**settings)
-    return Parts(settings, agent or make_agent(settings.preset), UserCode(), settings.threads)
+    return Parts(settings, agent or make_agent(settings.preset), UserCode().load, settings.threads)
 
 
 def make_worker(agent=None, **settings):

@@ -1,6 +1,7 @@
 """The two halves of learning: taking gradients, and moving the weights along them.
 
-A function called NAME_optimizer, here or in `variants/`, is `--optimizer NAME`.
+The default replaces the optimizer by `variants/adam.py`, and follows each update with
+`variants/averaging.py`. To train with this file alone: `--optimizer rmsprop --averaging 0`.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ Terms = dict[str, Any]  # Named numbers, for the logs.
 
 
 class Learner(NamedTuple):
-    """The three stages of learning from a rollout, as `training/build.py` sets them up."""
+    """The three stages of learning from a rollout, as `training/build_learner.py` sets them up."""
 
     make_batches: Callable[[Rollout], list[Any]]
     gradients: Callable[[Tensors, Any], tuple[Any, Terms]]

@@ -1,6 +1,6 @@
-"""What is minimised. A function called NAME_loss, here or in `variants/`, is `--loss NAME`.
+"""What is minimised. Its arguments after `batch` are filled in from the settings of those names.
 
-A loss's further arguments are filled in from the settings of the same names.
+The default replaces this loss by `variants/clipped.py`. To train with this one: `--loss paper`.
 """
 
 from collections.abc import Callable

@@ -19,14 +19,14 @@ def convolutional(x: Tensor, init: Initializer) -> Any:
     """
     x = layers.Conv2D(16, 8, 4, activation="relu", kernel_initializer=init(), name="conv1")(x)
     x = layers.Conv2D(32, 4, 2, activation="relu", kernel_initializer=init(), name="conv2")(x)
-    x = layers.Flatten(name="flatten")(x)
-    return layers.Dense(256, activation="relu", kernel_initializer=init(), name="dense")(x)
+    x = layers.Flatten()(x)
+    return layers.Dense(256, activation="relu", kernel_initializer=init(), name="hidden")(x)
 
 
 def dense(x: Tensor, init: Initializer, name: str = "dense") -> Any:
     """For observations that are a vector, such as CartPole's.
 
-    `build.py` calls this twice: as in the paper's section 9, actor and critic share nothing.
+    `build_agent.py` calls this twice: as in the paper's section 9, actor and critic share nothing.
     """
     x = layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}1")(x)
     return layers.Dense(64, activation="tanh", kernel_initializer=init(), name=f"{name}2")(x)

@@ -1,4 +1,7 @@
-"""From rewards to the targets of learning."""
+"""From rewards to the targets of learning.
+
+The default replaces these returns by `variants/gae.py`. To train with these: `--gae-lambda 1`.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""A few steps of experience, and the batch to learn from that they become."""
+"""A few steps of experience, and the batch to learn from that they become.
+
+The default splits that batch, in `variants/minibatches.py`. To keep it whole: `--minibatches 1`.
+On Gymnasium, also give `--epochs 1`.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

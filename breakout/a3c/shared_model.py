@@ -1,6 +1,9 @@
-"""The one model that all workers share, and the lock that guards it."""
+"""The one model that all workers share, and the lock that guards it.
 
-import threading
+From three threads up, the default replaces `snapshot` and `apply` by those of
+`variants/lookahead.py`. To train with the ones here: `--no-lookahead`.
+"""
+
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -8,6 +11,8 @@ from typing import Any
 from breakout.a3c.learner import Tensors
 from breakout.a3c.network import Network, Outputs
 from breakout.games.spec import States
+
+Lock = AbstractContextManager[Any]
 
 
 class SharedModel:
@@ -20,13 +25,16 @@ class SharedModel:
     """
 
     def __init__(
-        self, network: Network, read: Callable[[], Tensors], update: Callable[[Any, float], None]
+        self,
+        network: Network,
+        read: Callable[[], Tensors],
+        update: Callable[[Any, float], None],
+        reading: Lock,
+        writing: Lock,
     ) -> None:
+        """One `threading.Lock` can serve for both. With `speed/lock.py`, readers may overlap."""
         self._network, self._read, self._update = network, read, update
-        self.reading: AbstractContextManager[Any]
-        self.writing: AbstractContextManager[Any]
-        # One lock under two names. `speed/lock.py` replaces them, so that readers can overlap.
-        self.reading = self.writing = threading.Lock()
+        self.reading, self.writing = reading, writing
         self.updates = 0  # For the logs.
 
     def decide(self, states: States) -> Outputs:

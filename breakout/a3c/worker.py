@@ -1,4 +1,8 @@
-"""The A3C worker: play a few steps, learn from them, and repeat. Each thread runs one."""
+"""The A3C worker: play a few steps, learn from them, and repeat. Each thread runs one.
+
+The default replaces `stops_at` and `values` by those of `variants/many_games.py`. To train with
+the ones here: `--preset paper`.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -9,8 +13,7 @@ from breakout.a3c.learner import Learner, Terms
 from breakout.a3c.network import Outputs
 from breakout.a3c.rollout import Rollout
 from breakout.a3c.shared_model import SharedModel
-from breakout.games.batch import Step
-from breakout.games.episodes import Episodes
+from breakout.games.batch import Episodes, Step
 from breakout.games.spec import Array, States
 from breakout.runtime import tf
 

@@ -1,6 +1,5 @@
 """A trained agent, as users hold it."""
 
-from breakout.agent.agent import Agent
-from breakout.agent.opening import load
+from breakout.agent.agent import Agent, load
 
 __all__ = ["Agent", "load"]

@@ -14,9 +14,9 @@ import scipy
 from breakout.a3c.distributions import Categorical, Distribution, Gaussian
 from breakout.a3c.network import Network, Outputs, as_network
 from breakout.agent.environment import AgentEnv
+from breakout.agent.models import read_model, rebuild, variables_by_name
 from breakout.agent.observations import checked, is_one_of_a_stack
-from breakout.agent.weights import rebuild, variables_by_name
-from breakout.errors import DivergedError
+from breakout.errors import DivergedError, InputError
 from breakout.games.actions import Actions, Controls, SeveralChoices
 from breakout.games.batch import Step
 from breakout.games.kinds import check_playable
@@ -29,6 +29,7 @@ from breakout.speed.traced import Traced, signature_of
 from breakout.storage import keras_file
 from breakout.storage.agent_spec import AgentSpec, Weights, all_equal, all_finite
 from breakout.storage.files import PathLike, explaining_disk_errors, output_path, write_atomically
+from breakout.storage.loading import ModelFile
 from breakout.storage.migrations import upgrade_model
 from breakout.variants.choices import MultiCategorical, masked
 from breakout.variants.lstm import Recurrent
@@ -63,8 +64,9 @@ class Agent:
         self.lstm = Recurrent(model, *parts, spec.actions, speed_up) if spec.recurrent else None
         self._network = self.lstm.step if self.lstm else as_network(speed_up(model), *parts)
         self._outputs: Network | None = None
-        # What the agent's file notes about these weights: its steps and its score.
-        self.noted: tuple[Weights, int | None, float | None] = {}, None, None
+        # The weights in the agent's file, with the steps and the score that the file gives them.
+        self.as_loaded: tuple[Weights, int | None, float | None] = {}, None, None
+        self.source = ""  # The file, and what had to be guessed about it.
         self._pictures: collections.deque[Array] = collections.deque(maxlen=STACK_SHAPE[0])
         self._mask: Any = None
         self._random = np.random.default_rng()
@@ -127,11 +129,11 @@ class Agent:
         *,
         sticky: float | None = None,
         max_steps: int = MAX_GAME_STEPS,
-        idle_steps: int | None = None,
+        idle_steps: int | None = 0,
         render_mode: str | None = None,
     ) -> AgentEnv:
         """A Gymnasium environment that gives what `act` takes, under `evaluate`'s protocol."""
-        rules = Rules(1, sticky=sticky, max_steps=max_steps, idle_steps=idle_steps)
+        rules = Rules(1, sticky=sticky, max_steps=max_steps, idle_steps=idle_steps or 0)
         game, limits = rules.game_and_limits(self.spec.game)
         check_playable(game)
         spec = dataclasses.replace(self.spec, game=game)
@@ -142,8 +144,8 @@ class Agent:
         target = output_path(path, (".keras",))
         if not all_finite(weights := self.get_weights()):
             raise DivergedError("A weight")
-        if steps is score is None and all_equal(weights, self.noted[0]):
-            _, steps, score = self.noted
+        if steps is score is None and all_equal(weights, self.as_loaded[0]):
+            _, steps, score = self.as_loaded
         with explaining_disk_errors(target), tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "agent.keras")
             self.model.save(archive)
@@ -200,6 +202,15 @@ class Agent:
         if self.spec.game.kind.has_masks and (mask := self.spec.actions.mask()) is not None:
             states["action_mask"] = np.stack([mask] * len(observations))
         return states
+
+
+def load(file: ModelFile, device: str = "/CPU:0") -> Agent:
+    agent = Agent(file.spec, file.weights or read_model(file, device), device)
+    agent.as_loaded = agent.get_weights(), file.steps, file.score
+    agent.source = f"{file.path}. {file.note}".rstrip(". ")
+    if not all_finite(agent.get_weights()):
+        raise InputError(f"{file.path} holds NaN or infinite weights. Use an earlier model.")
+    return agent
 
 
 def _distribution(actions: Actions) -> Callable[[tf.Tensor], Distribution]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from breakout.errors import InputError
 from breakout.games.batch import Games, Limits, Step
-from breakout.games.numbered import numbered_game
-from breakout.games.spec import Array, States
+from breakout.games.spec import Array, States, numbered_game
 from breakout.storage.agent_spec import AgentSpec
 
 
@@ -42,9 +41,10 @@ class AgentEnv(gymnasium.Env[Array, Any]):
         super().reset(seed=seed)
         if seed is not None:
             self._seed, self._number = seed, 0
-        self._batch, random = numbered_game(
-            self._spec.game, self._seed, self._number, self._limits, bool(self.render_mode)
-        )
+        game_seed, random = numbered_game(self._seed, self._number)
+        self._batch = None  # Closed first, for a game of which only one copy can be open.
+        seeds, with_screen = np.array([game_seed]), bool(self.render_mode)
+        self._batch = Games(self._spec.game, seeds, self._limits, with_screen)
         self._number += 1
         self._spec.check_fits(self._batch)
         self._agent.reset(random)

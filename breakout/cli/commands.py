@@ -1,13 +1,11 @@
 """Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
 
 import dataclasses
-import importlib
 import json
 import os
 import statistics
 import sys
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,18 +13,17 @@ import click
 import breakout
 from breakout.cli import options
 from breakout.cli.hints import hint
-from breakout.cli.next_steps import program, quote, report_on
+from breakout.cli.next_steps import program, quote, say_next_steps, saying_how_to_resume
 from breakout.errors import InputError, UnnamedCodeError, did_you_mean
 from breakout.machine import require_packages
-from breakout.reports.scores import format_interval, format_score
+from breakout.reports.scores import beside_yardsticks, format_interval, format_score
 from breakout.settings.rules import Rules
-from breakout.settings.values import Number
-from breakout.storage.files import PathLike, explaining_disk_errors, local_path, output_path
+from breakout.settings.settings import ONE_SWEEP
+from breakout.storage.files import explaining_disk_errors, local_path, output_path
 from breakout.threads import STALL_SECONDS
 
 if TYPE_CHECKING:
     from breakout.games.batch import GameResult
-    from breakout.storage.loading import ModelFile
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -73,12 +70,23 @@ def dispatch(arguments: list[str]) -> int:
 @options.watch_option
 @click.option("--config", metavar="FILE.toml", help="Read settings from a file. Flags win.")
 @click.option("--seeds", metavar="0,1,2", help="Train once for each, inside the run folder.")
-@click.option("--sweep", metavar="NAME=1,2,3", help="Train the seeds for each value of a setting.")
+@click.option(
+    "--sweep",
+    metavar="NAME=1,2,3",
+    multiple=True,
+    help="Train the seeds for each value of a setting.",
+)
+@options.jobs_option
 @options.other_settings
 @options.ray_options
-def train(**arguments: Any) -> None:
+def train(sweep: tuple[str, ...], **arguments: Any) -> None:
     """Train an agent. Settings with no default here take the preset's."""
-    report_on(lambda: breakout.train(side_by_side=True, **arguments))
+    if len(sweep) > 1:
+        raise InputError(ONE_SWEEP)
+    from breakout.api import training
+
+    with saying_how_to_resume():
+        say_next_steps(training.train(sweep=sweep[0] if sweep else None, **arguments))
 
 
 @cli.command()
@@ -88,16 +96,20 @@ def train(**arguments: Any) -> None:
 )
 @options.game_option
 @options.settings_options("loss", "returns", "network")
+@options.jobs_option
 @options.watch_option
 @options.ray_options
 def resume(**arguments: Any) -> None:
     """Continue a run, a folder of seeds or a sweep. --steps and --minutes are totals."""
-    report_on(lambda: breakout.resume(side_by_side=True, **arguments))
+    from breakout.api import training
+
+    with saying_how_to_resume():
+        say_next_steps(training.resume(**arguments))
 
 
 @cli.command("eval")
 @click.argument("model", required=False)
-@options.rules_options(episodes=30)
+@options.rules_options(episodes=30, idle_steps="0")
 @options.anti_aliasing_option
 @options.game_option
 @click.option(
@@ -107,41 +119,35 @@ def resume(**arguments: Any) -> None:
     help="Give up on a game silent this long.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-def evaluate(
-    model: str | None, anti_aliasing: bool | None, game: str | None, as_json: bool, **rules: Any
-) -> None:
+def evaluate(model: str | None, as_json: bool, **arguments: Any) -> None:
     """Score an agent on whole games. MODEL may also be a folder of seeds, or a sweep."""
-    from breakout.storage.seeds_folder import runs_in
+    from breakout.storage.sweep_folder import runs_in
 
-    stall_seconds = Number(1).parse("stall_seconds", rules.pop("stall_seconds"))
-    checked_rules = Rules(**rules)  # A wrong flag is refused before the wait for the model.
-    runs, results = runs_in(local_path(model)) if model else [], []
-    paths: Sequence[PathLike | None] = runs or [model]
-    for file in [
-        _open_to_play(x, anti_aliasing, game, checked_rules, stall_seconds) for x in paths
-    ]:
-        result = breakout.evaluate(_load(file, as_json), stall_seconds=stall_seconds, **rules)
-        results.append({"format_version": 1} | dataclasses.asdict(result))
-        if not as_json:
-            interval = result.confidence_interval
-            spread = f" (95% confidence: {format_interval(*interval)})" if interval else ""
-            print(f"Protocol: {result.protocol}")
-            print(f"Games: {len(result.scores)}, of which {result.truncated} truncated (cut off)")
-            mean = format_score(result.mean)
-            print(f"Mean {mean}{spread}, median {result.median:g}, max {result.max:g}")
+    answer = breakout.evaluate(model, verbose=True, **arguments)
+    folders = runs_in(local_path(model)) if model else []
+    runs = dict(zip(folders, answer, strict=True)) if folders else {}
     if as_json:
-        each = [result | {"run": str(run)} for run, result in zip(runs, results, strict=False)]
-        print(json.dumps({"format_version": 1, "runs": each} if runs else results[0]))
+        each = [_as_json(result) | {"run": str(run)} for run, result in runs.items()]
+        print(json.dumps({"format_version": 1, "runs": each} if runs else _as_json(answer)))
         return
-    for group in dict.fromkeys(run.parent for run in runs):
-        means = [x["mean"] for run, x in zip(runs, results, strict=True) if run.parent == group]
+    for result in runs.values() or [answer]:
+        interval = result.confidence_interval
+        spread = f" (95% confidence: {format_interval(*interval)})" if interval else ""
+        print(f"Model: {result.model}\nProtocol: {result.protocol}")
+        print(f"Games: {len(result.scores)}, of which {result.truncated} truncated (cut off)")
+        mean = format_score(result.mean)
+        print(f"Mean {mean}{spread}, median {result.median:g}, max {result.max:g}")
+        if sentence := beside_yardsticks(result.mean, result.random_score, result.mark):
+            print(sentence)
+    for folder in dict.fromkeys(run.parent for run in runs):
+        means = [result.mean for run, result in runs.items() if run.parent == folder]
         median = format_score(statistics.median(means))
-        print(f"{group}: {', '.join(map(format_score, means))} by seed, median {median}")
+        print(f"{folder}: {', '.join(map(format_score, means))} by seed, median {median}")
 
 
 @cli.command()
 @click.argument("model", required=False)
-@options.rules_options(episodes=1)
+@options.rules_options(episodes=1, idle_steps="3000 on Breakout, and otherwise 0")
 @options.anti_aliasing_option
 @options.game_option
 @click.option("--video", metavar="FILE", help="Write an .mp4 or .gif, and open no window.")
@@ -157,6 +163,7 @@ def play(
     **rules: Any,
 ) -> None:
     """Watch an agent play, in a window or a video."""
+    from breakout.api.playing import checked, loaded
     from breakout.playback import window
     from breakout.playback.video import SUFFIXES, write_video
 
@@ -165,12 +172,12 @@ def play(
 
     checked_rules = Rules(**rules)
     # A wrong model matters more than a missing display.
-    file = _open_to_play(model, anti_aliasing, game, checked_rules)
+    file = checked(model, checked_rules, game, anti_aliasing)
     if video is None:
         window.require_display("Use --video game.mp4 to record instead.")
     else:
         output_path(video, SUFFIXES)
-    agent = _load(file)
+    print(f"Model: {(agent := loaded(file)).source}")
     from breakout.playback.player import pictures
 
     games = pictures(agent, checked_rules, plain=plain, saliency=saliency, on_game=announce)
@@ -189,13 +196,11 @@ def play(
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def convert(file: str, like: str | None, out: str, anti_aliasing: bool | None, force: bool) -> None:
     """Turn the textbook's .h5 weights, or a file that plain Keras saved, into an agent."""
-    from breakout.storage.loading import open_model
-
     target = output_path(out, (".keras",))
     if target.exists() and not force:
         raise InputError(f"{target} exists. Choose another name, or add --force.")
-    _load(open_model(file, anti_aliasing, like)).save(target)
-    print(f"Wrote {target}")
+    (agent := breakout.load_agent(file, anti_aliasing=anti_aliasing, like=like)).save(target)
+    print(f"Model: {agent.source}\nWrote {target}")
 
 
 @cli.command()
@@ -227,35 +232,17 @@ def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
 def compare(paths: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Compare what `plot` would draw: settings, final scores, and time to a score."""
     table = breakout.compare(paths, **arguments)
-    content = {"format_version": 1} | dataclasses.asdict(table)
-    print(json.dumps(content, default=str) if as_json else table)  # A setting may be a TOML date.
+    # A setting may be a TOML date.
+    print(json.dumps(_as_json(table), default=str) if as_json else table)
 
 
 @cli.command()
 def doctor() -> int:
     """Check the installation and this machine."""
-    return 0 if importlib.import_module("breakout.cli.doctor").examine() else 1
+    from breakout.cli.doctor import examine
+
+    return 0 if examine() else 1
 
 
-def _open_to_play(
-    model: PathLike | None,
-    anti_aliasing: bool | None,
-    game: str | None,
-    rules: Rules,
-    stall_seconds: float = STALL_SECONDS,
-) -> "ModelFile":
-    from breakout.games.kinds import check_playable, with_user_game
-    from breakout.storage.loading import open_model
-
-    file = open_model(model, anti_aliasing)
-    playable = with_user_game(file.spec.game, game)
-    check_playable(rules.game_and_limits(playable)[0], stall_seconds)
-    return dataclasses.replace(file, spec=dataclasses.replace(file.spec, game=playable))
-
-
-def _load(file: "ModelFile", to_stderr: bool = False) -> "breakout.Agent":
-    from breakout.api import load
-
-    agent: breakout.Agent = load("agent").load(file).traced()
-    print(f"Model: {file.path}. {file.note}".strip(". "), file=sys.stderr if to_stderr else None)
-    return agent
+def _as_json(result: Any) -> dict[str, Any]:
+    return {"format_version": 1} | dataclasses.asdict(result)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from packaging.requirements import Requirement
 
-from breakout.api import load
 from breakout.api.training import train
 from breakout.errors import InputError
 from breakout.games.names import resolve_game
 from breakout.machine import INSTALL, bundled_path, installed_version, require_packages, usable_cpus
+from breakout.threads import interruptibly
 
 
 def examine() -> bool:
@@ -22,8 +22,8 @@ def examine() -> bool:
         "packages": _packages,
         "ROM": lambda: f"{resolve_game('breakout')[0]} is present and intact",
         "CPUs": lambda: f"{usable_cpus()} usable",
-        "GPU": _gpu,
-        "display": lambda: load("playback.window").display_driver() or "none; use play --video",
+        "GPU": lambda: interruptibly(_gpu),
+        "display": _display,
         "video": _video,
         "training": _training,
     }
@@ -63,12 +63,21 @@ def _packages() -> str:
 
 
 def _gpu() -> str:
-    found = "GPU" in load("runtime").choose_device("auto")
+    from breakout.runtime import choose_device
+
+    found = "GPU" in choose_device("auto")
     return "found; use --device gpu" if found else "none, and none is needed"
 
 
+def _display() -> str:
+    from breakout.playback.window import display_driver
+
+    return display_driver() or "none; use play --video"
+
+
 def _video() -> str:
-    video = load("playback.video")
+    from breakout.playback import video
+
     with tempfile.TemporaryDirectory() as folder:
         for suffix in video.SUFFIXES:
             video.write_video(

@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +14,25 @@ import click
 from breakout.errors import Interrupted
 
 
-def report_on(training: Callable[[], Any]) -> None:
+@contextlib.contextmanager
+def saying_how_to_resume() -> Iterator[None]:
     try:
-        result = training()
+        yield
     except Interrupted as signal:
         if signal.run_dir:
             flags = _code_flags("game", "loss", "returns")
             _say(f"Go on with: {program()} resume {quote(signal.run_dir)}{flags}")
         raise
+
+
+def say_next_steps(result: Any) -> None:
     if not isinstance(result, list):
         _say(f"The model is {result.model_path}")
         _say(f"Play it with: {program()} play {quote(result.model_path)}{_code_flags('game')}")
     elif result:
         from breakout.storage.sweep_folder import holds_sweep
 
-        group = result[-1].parent
+        group = result[-1].run_dir.parent
         folder = group.parent if holds_sweep(group.parent) else group
         _say(f"Sum up the runs with: {program()} compare {quote(folder)}")
     else:

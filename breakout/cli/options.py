@@ -1,13 +1,12 @@
 """Flags. Values stay text here: `Settings` and `Rules` read them, as they do for Python."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from breakout.settings import Settings
 from breakout.settings.presets import MAX_GAME_STEPS
+from breakout.settings.settings import SETTINGS
 from breakout.settings.values import Range, Switch
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -26,7 +25,7 @@ class GroupedHelp(click.Command):
     """Lists the flags under headings. A flag that has one starts a part of the list."""
 
     def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        headings = {x.name: x.metadata["group"] for x in dataclasses.fields(Settings)}
+        headings = {name: setting.group for name, setting in SETTINGS.items()}
         headings |= {
             "config": "Several runs, and settings from a file",
             "ray": "Ray",
@@ -43,27 +42,26 @@ class GroupedHelp(click.Command):
 
 
 def settings_options(*names: str, with_defaults: bool = False) -> Decorator:
-    """A flag for each of these fields of `Settings`."""
-    options, fields = [], {field.name: field for field in dataclasses.fields(Settings)}
-    for field in map(fields.__getitem__, names):
-        parser, help = field.metadata["parser"], field.metadata["help"]
-        flag = field.name.replace("_", "-")
+    """A flag for each of these settings."""
+    options = []
+    for name in names:
+        (parser, help, default, _), flag = SETTINGS[name], name.replace("_", "-")
         if isinstance(parser, Switch):
             options.append(click.option(f"--{flag}/--no-{flag}", default=None, help=help))
             continue
-        if with_defaults and field.default is not None:
-            help += f" Default: {field.default}."
+        if with_defaults and default is not None:
+            help += f" Default: {default}."
         count = 2 if isinstance(parser, Range) else 1
         options.append(click.option(f"--{flag}", metavar=parser.metavar, nargs=count, help=help))
     return together(*options)
 
 
-_NAMES = [field.name for field in dataclasses.fields(Settings)]
+_NAMES = list(SETTINGS)
 most_used_settings = settings_options(*_NAMES[: _NAMES.index("network")], with_defaults=True)
 other_settings = settings_options(*_NAMES[_NAMES.index("network") :], with_defaults=True)
 
 
-def rules_options(episodes: int) -> Decorator:
+def rules_options(episodes: int, idle_steps: str) -> Decorator:
     def count(flag: str, default: int, help: str) -> Decorator:
         return click.option(flag, metavar="N", default=str(default), show_default=True, help=help)
 
@@ -77,9 +75,11 @@ def rules_options(episodes: int) -> Decorator:
             "--idle-steps",
             metavar="N",
             help="Cut off a game after this many steps with no reward and no lost life; "
-            "0 for never. Default: 3000 on Breakout, and otherwise 0.",
+            f"0 for never. Default: {idle_steps}.",
         ),
-        click.option("--env-kwargs", metavar="JSON", help="Other arguments for making the game."),
+        click.option(
+            "--env-kwargs", metavar="KEY:VALUE,...", help="Other arguments for making the game."
+        ),
     )
 
 
@@ -91,6 +91,10 @@ anti_aliasing_option = click.option(
 
 game_option = click.option(
     "--game", metavar="MODULE:ID", help="Allow the import that an agent's own environment needs."
+)
+
+jobs_option = click.option(
+    "--jobs", metavar="N", default="auto", help="Runs that train at once. Default: from the CPUs."
 )
 
 watch_option = click.option("--watch", is_flag=True, help="Show the policy playing in a window.")

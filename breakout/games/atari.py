@@ -35,6 +35,7 @@ class Atari(Kind):
     start_rule = "up to 30 random no-op frames"
     options = ("sticky", "crop", "life_terminal", "env_kwargs")
     actions: OneChoice
+    _lives: Array
 
     @classmethod
     def check_can_open(cls, spec: GameSpec) -> None:
@@ -48,11 +49,17 @@ class Atari(Kind):
         if spec.env_kwargs:
             open_emulator(spec, 0)
 
-    def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
+    @classmethod
+    def separately(cls, spec: GameSpec, seeds: Array, spent: Kind | None) -> Kind:
+        return cls(spec, seeds, with_screen=False, group_size=1)
+
+    def __init__(
+        self, spec: GameSpec, seeds: Array, with_screen: bool, group_size: int = GROUP_SIZE
+    ) -> None:
         self._rows = CROPPED_ROWS if spec.crop else slice(None)
         height = UNCROPPED_HEIGHT if spec.crop else FRAME_SIZE
-        starts = range(0, len(seeds), GROUP_SIZE)
-        groups = [slice(start, min(start + GROUP_SIZE, len(seeds))) for start in starts]
+        starts = range(0, len(seeds), group_size)
+        groups = [slice(start, min(start + group_size, len(seeds))) for start in starts]
         self._envs = [(_create(spec, len(seeds[g]), img_height=height), g) for g in groups]
         self._group_count = len(groups)
         if with_screen:
@@ -84,6 +91,12 @@ class Atari(Kind):
         results = [env.reset(options={"reset_mask": which[group]}) for env, group in self._envs]
         newest = self._observe(results)
         self.observations = np.where(which[:, None, None, None], newest, self.observations)
+
+    def keep(self, which: Array) -> None:
+        super().keep(which)
+        kept = [env for (env, _), keeps in zip(self._envs, which, strict=True) if keeps]
+        self._envs = [(env, slice(index, index + 1)) for index, env in enumerate(kept)]
+        self._lives, self._group_count = self._lives[which], len(kept)
 
     def screen(self) -> Array:
         return self._screen

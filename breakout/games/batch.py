@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breakout.games.spec import Array, GameSpec, States
+from breakout.games.spec import Array, GameSpec, Kind, States
 from breakout.threads import sign_of_life
 
 
@@ -39,10 +39,13 @@ class Games:
     def __init__(
         self, spec: GameSpec, seeds: Array, limits: Limits, with_screen: bool = False
     ) -> None:
-        self.spec, self.count, self._limits = spec, len(seeds), limits
-        self._games = spec.kind(spec, seeds, with_screen)
-        self.actions, self.steps_per_second = self._games.actions, self._games.steps_per_second
-        self.states, self.screen = self._games.states, self._games.screen
+        self.spec, self._limits = spec, limits
+        self._begin(spec.kind(spec, seeds, with_screen))
+
+    def _begin(self, games: Kind) -> None:
+        self._games, self.count, self.time_limit = games, len(games.observations), games.time_limit
+        self.actions, self.steps_per_second = games.actions, games.steps_per_second
+        self.states, self.screen = games.states, games.screen
         self.scores = np.zeros(self.count)
         self._steps = np.zeros(self.count, np.int64)
         self._idle_steps = np.zeros(self.count, np.int64)
@@ -67,23 +70,26 @@ class Games:
         abandoned = (self._steps >= self._abandon_at) & ~(game_over | truncated)
         truncated = (truncated | abandoned) & ~game_over
         ended, next_states = game_over | truncated, self.states()
-        if (waiting := truncated if self._games.restarts_itself else ended).any():
-            self._games.restart(waiting)
-
         results = [
             GameResult(int(i), float(self.scores[i]), int(self._steps[i]), bool(truncated[i]))
             for i in np.flatnonzero(ended & ~abandoned)
         ]
+        if ended.any():
+            self._go_on(ended, truncated)
+        return Step(actions, rewards, game_over, truncated, life_lost, ended, next_states, results)
+
+    def _go_on(self, ended: Array, truncated: Array) -> None:
+        if (waiting := truncated if self._games.restarts_itself else ended).any():
+            self._games.restart(waiting)
         self._clear(ended)
         self._abandon_at[ended] = np.inf
-        return Step(actions, rewards, game_over, truncated, life_lost, ended, next_states, results)
 
     def stagger(self) -> None:
         """Cut the first games short, unscored, each by another share of the time limit.
 
         Games that all last equally long would stay in step, and a rollout would show one phase.
         """
-        if limit := self._games.time_limit:
+        if limit := self.time_limit:
             self._abandon_at = limit * np.arange(1, self.count + 1) / self.count
 
     def restart(self) -> None:
@@ -94,3 +100,44 @@ class Games:
 
     def _clear(self, which: Array) -> None:
         self.scores[which] = self._steps[which] = self._idle_steps[which] = 0
+
+
+class SingleGames(Games):
+    """Each is played once, and leaves the batch when it ends."""
+
+    def __init__(self, spec: GameSpec, limits: Limits) -> None:
+        self.spec, self._limits = spec, limits
+        self._spent: Kind | None = None
+
+    def deal(self, seeds: Array) -> None:
+        self._spent = self.spec.kind.separately(self.spec, seeds, self._spent)
+        self._begin(self._spent)
+
+    def _go_on(self, ended: Array, truncated: Array) -> None:
+        self._games.keep(left := ~ended)
+        self.count, self.scores, self._steps = int(left.sum()), self.scores[left], self._steps[left]
+        self._idle_steps, self._abandon_at = self._idle_steps[left], self._abandon_at[left]
+
+
+class Episodes:
+    """Games as learning sees them: rewards are clipped and scaled, and a life may be an episode."""
+
+    def __init__(
+        self, games: Games, life_terminal: bool, reward_clip: bool, reward_scale: float
+    ) -> None:
+        self._games, self._life_terminal = games, life_terminal
+        self._reward_clip, self._reward_scale = reward_clip, reward_scale
+        self.states = games.states
+        self._results: list[GameResult] = []
+
+    def step(self, actions: Array) -> Step:
+        step = self._games.step(actions)
+        self._results += step.results
+        rewards = np.clip(step.rewards, -1, 1) if self._reward_clip else step.rewards
+        terminated = step.terminated | (step.life_lost & self._life_terminal)
+        return step._replace(rewards=rewards * self._reward_scale, terminated=terminated)
+
+    def take_results(self) -> list[GameResult]:
+        """Of the games that have ended since the last call."""
+        results, self._results = self._results, []
+        return results

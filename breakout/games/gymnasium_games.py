@@ -1,6 +1,7 @@
 """Any Gymnasium environment."""
 
 import contextlib
+import itertools
 import math
 import re
 import traceback
@@ -42,7 +43,7 @@ class Gymnasium(Kind):
         }
     )
     stacks_frames = restarts_itself = False
-    scales_rewards = holds_the_gil = has_masks = True
+    scales_rewards = holds_the_gil = has_masks = may_never_end = True
     steps_between_evaluations = 0
 
     @classmethod
@@ -51,17 +52,19 @@ class Gymnasium(Kind):
         masks = game.states().get("action_mask")
         game.advance(game.actions.at_random(1, np.random.default_rng(0), masks))
 
+    @classmethod
+    def separately(cls, spec: GameSpec, seeds: Array, spent: Kind | None) -> Kind:
+        if not isinstance(spent, cls):
+            return cls(spec, seeds, with_screen=False)
+        spent._deal(seeds)
+        return spent
+
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
-        self._name, self._envs = spec.played_as or spec.game, list[Env]()
-        for _ in seeds:
-            sign_of_life()
-            self._envs.append(make_environment(spec, with_screen))
-        first = self._envs[0]
-        if len({id(env.unwrapped) for env in self._envs}) < len(seeds):
-            raise InputError(f"{self._name} must make a new environment at each call.")
+        self._spec, self._name = spec, spec.played_as or spec.game
+        self._open = [first := make_environment(spec, with_screen)]
         self._renders = with_screen and first.render_mode == "rgb_array"
         if not self._renders:  # One that has drawn would close pygame, and our window with it.
-            weakref.finalize(self, _close, self._envs)
+            weakref.finalize(self, _close, self._open)
         self.steps_per_second = round(first.metadata.get("render_fps") or self.steps_per_second)
         self.time_limit = first.spec.max_episode_steps if first.spec else None
 
@@ -74,6 +77,15 @@ class Gymnasium(Kind):
         self._shape = seen.shape or (1,)
         is_picture = seen.dtype == np.uint8 and picture_axes(self._shape)
         self._dtype = np.uint8 if is_picture else np.float32
+        self._deal(seeds)
+
+    def _deal(self, seeds: Array) -> None:
+        while len(self._open) < len(seeds):
+            sign_of_life()
+            self._open.append(make_environment(self._spec))
+        if len({id(env.unwrapped) for env in self._open}) < len(seeds):
+            raise InputError(f"{self._name} must make a new environment at each call.")
+        self._envs = self._open[: len(seeds)]
         self.observations = np.zeros((len(seeds), *self._shape), self._dtype)
         self._masks = [self._unmasked] * len(seeds)
         self._reset({index: int(seed) for index, seed in enumerate(seeds)})
@@ -95,6 +107,11 @@ class Gymnasium(Kind):
 
     def restart(self, which: Array) -> None:
         self._reset(dict.fromkeys(np.flatnonzero(which).tolist()))
+
+    def keep(self, which: Array) -> None:
+        super().keep(which)
+        self._envs = list(itertools.compress(self._envs, which))
+        self._masks = list(itertools.compress(self._masks, which))
 
     def screen(self) -> Array:
         if not self._renders:

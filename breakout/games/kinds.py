@@ -42,8 +42,7 @@ def with_options(
 
 def check_playable(spec: GameSpec, stall_seconds: float = STALL_SECONDS) -> None:
     """In a thread that is watched, since a user's environment may hang."""
-    team = Team(stall_seconds)
-    team.result(team.start("Starting the game", lambda: spec.kind.check_can_open(spec)))
+    Team(stall_seconds).run("Starting the game", lambda: spec.kind.check_can_open(spec))
 
 
 def with_user_game(spec: GameSpec, game: str | Callable[..., Any] | None) -> GameSpec:

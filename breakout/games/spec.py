@@ -67,6 +67,8 @@ class Kind(abc.ABC):
     steps_between_evaluations: ClassVar[int] = 500_000  # At least, by default: games are costly.
     stacks_frames: ClassVar[bool] = True  # An observation is the last four grey frames.
     restarts_itself: ClassVar[bool] = True  # In the step in which a game is over.
+    max_separate: ClassVar[int] = 32  # Games in a batch from `separately`.
+    may_never_end: ClassVar[bool] = False  # Unless it has a time limit.
     scales_rewards: ClassVar[bool] = False  # By their size under random play.
 
     steps_per_second = 15  # The console draws 60 frames a second, and a step lasts 4.
@@ -87,6 +89,15 @@ class Kind(abc.ABC):
     @abc.abstractmethod
     def screen(self) -> Array:
         """The first game as a person sees it: (height, width, 3) uint8."""
+
+    @classmethod
+    def separately(cls, spec: GameSpec, seeds: Array, spent: "Kind | None") -> "Kind":
+        """Games that `keep` can part. They may use the environments of a `spent` batch."""
+        return cls(spec, seeds, with_screen=False)
+
+    def keep(self, which: Array) -> None:
+        """Go on with only the games marked in the boolean mask."""
+        self.observations = self.observations[which]
 
     def states(self) -> States:
         return {"observations": self.observations}
@@ -119,3 +130,19 @@ def is_single_picture(shape: tuple[int, ...]) -> bool:
 def derive_seeds(count: int, *key: int) -> Array:
     """Unrelated emulator seeds. Counting up from a seed would let runs share games."""
     return (np.random.SeedSequence(key).generate_state(count) >> 1).astype(np.int64)
+
+
+def numbered_game(
+    seed: int, number: int, picks_best: bool = False
+) -> tuple[int, np.random.Generator]:
+    """The seed of a game that is played outside training, and the generator of its actions.
+
+    A seed and a number name one game, wherever it is played. Those that pick a run's best agent
+    are not those that later score it.
+    """
+    stream = 4 if picks_best else 0  # Training has 1 to 3.
+    game_seed, action_seed = derive_seeds(2, seed, stream, number).tolist()
+    # Greedy play of the textbook has only 30 possible games, so deal each start in turn.
+    # Neighbouring starts often lead to the same game; strides of 11 still visit all 30.
+    start = (seed + 11 * number) % STARTS
+    return game_seed // (2 * STARTS) * STARTS + start, np.random.default_rng(action_seed)

@@ -57,6 +57,7 @@ class Textbook(Kind):
     name = "textbook"
     start_rule = "1 to 30 FIRE steps, and FIRE after each lost life"
     options = ("sticky", "crop", "life_terminal", "anti_aliasing")
+    max_separate = 1
     actions = OneChoice(("FIRE", "RIGHT", "LEFT"))
 
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:

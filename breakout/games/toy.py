@@ -22,7 +22,7 @@ class Toy(Kind):
     def __init__(self, spec: GameSpec, seeds: Array, with_screen: bool) -> None:
         self._recall = spec.game == "toy_recall"
         self._length = 4 if self._recall else 10
-        self._random = np.random.default_rng(seeds)
+        self._randoms = np.array([np.random.default_rng(seed) for seed in seeds])
         self._sides = np.zeros(len(seeds), np.int64)
         self._ages = np.zeros(len(seeds), np.int64)
         self.restart(np.ones(len(seeds), bool))
@@ -34,17 +34,22 @@ class Toy(Kind):
         if self._recall:
             rewards &= game_over
         else:
-            self._sides = self._random.integers(2, size=len(actions))
+            self._sides = np.array([random.integers(2) for random in self._randoms])
         self.restart(game_over)
         return Outcome(actions, rewards.astype(float), np.zeros_like(game_over), game_over)
 
     def restart(self, which: Array) -> None:
         self._ages[which] = 0
-        self._sides[which] = self._random.integers(2, size=which.sum())
+        self._sides[which] = [random.integers(2) for random in self._randoms[which]]
         self.observations = np.zeros((len(which), *STACK_SHAPE), np.uint8)
         for stack, side, age in zip(self.observations, self._sides, self._ages, strict=True):
             if age == 0 or not self._recall:
                 stack[:, 24:60, 4 + 42 * side : 38 + 42 * side] = 255
+
+    def keep(self, which: Array) -> None:
+        super().keep(which)
+        self._randoms = self._randoms[which]
+        self._sides, self._ages = self._sides[which], self._ages[which]
 
     def screen(self) -> Array:
         rows, columns = np.arange(210) * 84 // 210, np.arange(160) * 84 // 160

@@ -9,9 +9,8 @@ import scipy
 
 from breakout.agent import Agent
 from breakout.games.actions import Controls, OneChoice
-from breakout.games.batch import GameResult
-from breakout.games.spec import Array, picture_axes
-from breakout.playback.game import Game
+from breakout.games.batch import GameResult, Games
+from breakout.games.spec import Array, numbered_game, picture_axes
 from breakout.playback.panel import VALUE_HISTORY, Bars, Moment, draw
 from breakout.playback.saliency import Saliency
 from breakout.settings.rules import Rules
@@ -27,15 +26,19 @@ def pictures(
 ) -> Generator[Array, None, None]:
     """Yield (height, width, 3) uint8 pictures, playing each step only when asked for it."""
     lens = Saliency(agent) if saliency else None
+    spec, limits = rules.game_and_limits(agent.spec.game)
     for number in range(rules.episodes):
-        game = Game(agent, rules, number, with_screen=True)
+        seed, random = numbered_game(rules.seed, number, rules.picks_best)
+        agent.spec.check_fits(game := Games(spec, np.array([seed]), limits, with_screen=True))
         values: collections.deque[float] = collections.deque(maxlen=VALUE_HISTORY)
-        ended: list[GameResult] = []
+        memory, ended = agent.blank_memory(1), list[GameResult]()
         while not ended:
-            states, screen, score = game.states(), game.batch.screen(), float(game.batch.scores[0])
+            states, screen, score = game.states() | memory, game.screen(), float(game.scores[0])
             outputs = agent.outputs(states)
             heat = lens.heat(states) if lens else None
-            step = game.step(outputs)
+            policy = outputs.policy
+            step = game.step(np.asarray(policy.mode() if rules.greedy else policy.sample(random)))
+            memory = agent.remember(outputs, step.actions, step.rewards)
             if ended := step.results:
                 on_game(ended[0])
                 score = ended[0].score

@@ -14,10 +14,9 @@ from breakout.reports.curves import Curve
 from breakout.reports.events import WINDOW
 from breakout.reports.groups import Group, LoggedRun
 from breakout.reports.labels import differing, label_groups
-from breakout.reports.scores import confidence_interval
+from breakout.reports.scores import confidence_interval, usual_mark
 from breakout.reports.tables import as_markdown
 
-HUMAN_SCORE = 30.5  # On Breakout.
 SEEDS_FOR_INTERVAL = 3  # With two, Student's interval is 13 times as wide as their difference.
 SEEDS_FOR_IQM = 5
 SEEDS_FOR_BOOTSTRAP = 10  # With five, its "95%" interval holds the true value 91% of the time.
@@ -71,14 +70,6 @@ def compare_groups(groups: list[Group], score: float | None) -> Comparison:
     if any(row["mark"] is None for row in rows):
         notes.append("A game with no usual mark has no steps to it. Set one with --score.")
     return Comparison(rows, notes)
-
-
-def usual_mark(game: str | None) -> float | None:
-    """The human score on Breakout, or the score at which Gymnasium calls a task solved."""
-    if game == "breakout":
-        return HUMAN_SCORE
-    spec = gymnasium.registry.get(str(game))
-    return spec.reward_threshold if spec else None
 
 
 def _rules(run: LoggedRun, scored_by: str) -> str:

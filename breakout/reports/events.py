@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from breakout.settings import Settings
+
 WINDOW = 100  # Games in the running means.
 
 
@@ -54,11 +56,21 @@ class EvaluationSummary:
 class Listener:
     """Override what you need. All calls come from the one thread that supervises the run."""
 
+    wants_yardsticks = False  # They take some games to measure.
+
+    def on_start(self, settings: Settings) -> None: ...
+    def on_end(self, progress: Progress) -> None: ...
     def on_note(self, text: str) -> None: ...
     def on_warning(self, text: str) -> None: ...
     def on_episode(self, episode: Episode) -> None: ...
     def on_progress(self, progress: Progress) -> None: ...
     def on_evaluation(self, evaluation: EvaluationSummary) -> None: ...
+
+    def on_waiting(self, games: tuple[int, int]) -> None:
+        """Training waits for an evaluation. So many of its games have ended, of so many."""
+
+    def on_yardsticks(self, random_score: float | None, mark: float | None) -> None:
+        """At the end: what random play scores, and the task's own mark, where they are known."""
 
     def on_point(self, progress: Progress) -> None:
         """The run has come far enough for another point of its curves."""

@@ -17,10 +17,15 @@ from breakout.storage.config_file import read_config
 from breakout.storage.csv_files import EVALUATIONS, MONITOR, Row, read_log
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.migrations import upgrade_settings
-from breakout.storage.seeds_folder import holds_seeds, read_seeds, seed_folder
-from breakout.storage.sweep_folder import holds_sweep, read_sweep
+from breakout.storage.run_folder import FAILURE
+from breakout.storage.sweep_folder import (
+    holds_seeds,
+    holds_sweep,
+    read_seeds,
+    read_sweep,
+    seed_folder,
+)
 
-FAILURE = "failure.txt"
 # Runs that differ only in these, or in `eval_*`, are seeds of one setting.
 _INCIDENTAL = ("seed", "device", "checkpoint_seconds", "stall_seconds", "milestones")
 _FREE_TO_CHANGE = ("steps", "minutes", "name")  # A run that was extended or renamed is the same.

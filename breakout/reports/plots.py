@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from breakout.errors import InputError
-from breakout.reports.comparison import usual_mark
 from breakout.reports.curves import Curve
 from breakout.reports.events import WINDOW
 from breakout.reports.groups import Group, LoggedRun
 from breakout.reports.labels import label_groups
+from breakout.reports.scores import RANDOM_SCORE, usual_mark
 from breakout.storage.files import replacing
 
-RANDOM_SCORE = 1.7  # On Breakout.
 PUBLISHED = Path(__file__).with_name("published_curves.csv")
 _MINUTES_IN = {"seconds": 1 / 60, "minutes": 1, "hours": 60}
 _UNNAMED = "_nolegend_"

@@ -1,7 +1,9 @@
-"""Scores as text, and how sure we are of their mean."""
+"""Scores as text, how sure we are of their mean, and what they are worth."""
 
 import math
 import statistics
+
+HUMAN_SCORE, RANDOM_SCORE = 30.5, 1.7  # On Breakout, as published.
 
 
 def format_score(score: float, extra_digits: int = 0) -> str:
@@ -32,3 +34,25 @@ def confidence_interval(scores: list[float]) -> tuple[float, float] | None:
     error = statistics.stdev(scores) / math.sqrt(len(scores))
     margin = float(stdtrit(len(scores) - 1, 0.975)) * error
     return statistics.fmean(scores) - margin, statistics.fmean(scores) + margin
+
+
+def usual_mark(game: str | None) -> float | None:
+    """The human score on Breakout, or the score at which Gymnasium calls a task solved."""
+    import gymnasium  # noqa: PLC0415 - `--help` must not wait for it.
+
+    if game == "breakout":
+        return HUMAN_SCORE
+    spec = gymnasium.registry.get(str(game))
+    return spec.reward_threshold if spec else None
+
+
+def beside_yardsticks(score: float | None, random_score: float | None, mark: float | None) -> str:
+    """Sentences that say what a score is worth, or nothing if no yardstick is known."""
+    sentences = []
+    if score is not None and random_score is not None:
+        verdict = "beats" if score > random_score else "does not beat"
+        sentences.append(f"This {verdict} random play, which scores {format_score(random_score)}.")
+    if score is not None and mark is not None:
+        verdict = "reaches" if score >= mark else "is below"
+        sentences.append(f"It {verdict} the task's mark of {mark:g}.")
+    return " ".join(sentences)

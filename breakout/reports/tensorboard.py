@@ -17,7 +17,7 @@ from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
-from breakout.reports.log_file import LogFile
+from breakout.reports.logs import LogFile
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
 from breakout.storage.config_file import format_config
@@ -37,7 +37,7 @@ class TensorBoard(Listener):
         for path in earlier:
             _drop_events_after(path, steps if steps else -1, episodes)
         self._file = LogFile(folder, f"{PREFIX}{int(time.time())}.{len(earlier):04}.a3c")
-        self._chapter_tags = "textbook" in settings.variants
+        self._chapter_tags = settings.traits.chapter_logs
         self._last_steps = steps
         self._write(steps, file_version="brain.Event:2")
         # A TensorBoard that stayed open still holds the dropped points. This makes it forget them.

@@ -24,7 +24,7 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
     kind = _kind(game, values["preset"])
     defaults: Values = plain_defaults | preset.defaults | dict(kind.defaults) | {"sticky": sticky}
     defaults["idle_steps"] = GameSpec(game, kind).idle_steps
-    if "many_games" in preset.variants:
+    if preset.tuned_for_game:
         defaults |= kind.fast_defaults
     defaults["threads"] = defaults["threads"] or min(usable_cpus(), 16)
     if chosen.get("loss", defaults["loss"]) != "clipped":  # These are that loss's own.
@@ -39,8 +39,8 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
     defaults["envs_per_thread"] = defaults["envs_per_thread"] or (
         16 if values["threads"] < 8 else 8
     )
-    defaults["lookahead"] &= values["optimizer"] == "adam" and "a2c" not in preset.variants
-    divided = "envs_per_thread" if "lstm" in preset.variants else "t_max"
+    defaults["lookahead"] &= values["optimizer"] == "adam"
+    divided = "envs_per_thread" if preset.has_memory else "t_max"
     defaults["minibatches"] = min(defaults["minibatches"], (defaults | chosen)[divided])
     if "minutes" in chosen:
         defaults["steps"] = None
@@ -62,29 +62,23 @@ def game_spec(values: Values) -> GameSpec:
 
 
 def _kind(game: str, preset: str) -> type[Kind]:
-    if "textbook" not in PRESETS[preset].variants:
+    if not (own := PRESETS[preset].game_kind):
         return kind_of(game)
     if game != "breakout":
-        raise InputError("The textbook preset plays only Breakout. Use --preset fast.")
-    return KINDS["textbook"]
+        raise InputError(f"The {preset} preset plays only Breakout. Use --preset fast.")
+    return KINDS[own]
 
 
 def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
     """The settings that nothing would read, each with the reason."""
-    variants = PRESETS[settings.preset].variants
     only_atari = "Only Atari games have sticky actions, a crop and lives."
-    only_textbook = "It is the chapter's. Add --preset textbook."
     unused = dict.fromkeys(("sticky", "crop", "life_terminal"), only_atari)
-    unused["anti_aliasing"] = only_textbook
+    unused["anti_aliasing"] = "It is the chapter's. Add --preset textbook."
     unused["env_kwargs"] = "This game takes no arguments."
     unused = {name: reason for name, reason in unused.items() if name not in kind.options}
     if not settings.sticky or settings.threads < 2:
         unused["mix_sticky"] = "It needs sticky actions, and two threads or more."
-    if "textbook" not in variants:
-        unused["as_printed"] = only_textbook
-    if "many_games" not in variants:
-        unused["envs_per_thread"] = f"The {settings.preset} preset plays one game per thread."
-    if settings.optimizer != "adam" or "a2c" in variants:
+    if settings.optimizer != "adam":
         unused["lookahead"] = "It corrects Adam's momentum, where gradients come late."
     if settings.loss in ("paper", "textbook"):
         unused["standardise_advantages"] = "Only the clipped loss does that."
@@ -93,7 +87,7 @@ def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
     if settings.eval_every == 0:
         for name in ("eval_episodes", "eval_video", "milestones"):
             unused[name] = "With eval_every at 0 there are no evaluations."
-    return unused
+    return unused | PRESETS[settings.preset].unused
 
 
 def _check_sizes(settings: SimpleNamespace, divided: str) -> None:

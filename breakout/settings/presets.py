@@ -7,7 +7,13 @@ MAX_GAME_STEPS = 27_000
 
 class Preset(NamedTuple):
     defaults: dict[str, Any]
-    variants: tuple[str, ...] = ()  # Those files of `variants/` that no setting turns on or off.
+    unused: dict[str, str]  # The settings that it has no use for, each with the reason.
+    variants: tuple[str, ...] = ()  # Files of `variants/`. Only `training/build_*.py` read this.
+    game_kind: str | None = None  # One that replaces the game's usual kind.
+    tuned_for_game: bool = False  # Whether it takes the kind's `fast_defaults`.
+    has_memory: bool = False
+    chapter_logs: bool = False  # Whether each game is logged as in the textbook.
+    runs_on_ray: bool = True
 
 
 _PAPER = {
@@ -18,6 +24,7 @@ _PAPER = {
     "minibatches": 1,
     "epochs": 1,
     "learning_rate": 7e-4,
+    "discount": 0.99,
     "schedule": "linear",
     "optimizer": "rmsprop",
     "loss": "paper",
@@ -66,10 +73,25 @@ _TEXTBOOK = _PAPER | {
     "life_terminal": False,
     "max_game_steps": 100_000,
 }
+_ERRATA = {"as_printed": "It is the chapter's. Add --preset textbook."}
+_ONE_GAME = {"envs_per_thread": "This preset plays one game per thread."}
+_NEVER_LATE = dict.fromkeys(("lookahead", "delay"), "In a2c, no gradient comes late.")
 PRESETS = {
-    "fast": Preset(_FAST, ("many_games",)),
-    "lstm": Preset(_FAST | {"initializer": "orthogonal"}, ("many_games", "lstm")),
-    "a2c": Preset(_FAST, ("many_games", "a2c")),
-    "paper": Preset(_PAPER),
-    "textbook": Preset(_TEXTBOOK, ("textbook",)),
+    "fast": Preset(_FAST, _ERRATA, ("many_games",), tuned_for_game=True),
+    "lstm": Preset(
+        _FAST | {"initializer": "orthogonal"},
+        _ERRATA,
+        ("many_games", "lstm"),
+        tuned_for_game=True,
+        has_memory=True,
+    ),
+    "a2c": Preset(
+        _FAST | {"lookahead": False},
+        _ERRATA | _NEVER_LATE,
+        ("many_games", "a2c"),
+        tuned_for_game=True,
+        runs_on_ray=False,
+    ),
+    "paper": Preset(_PAPER, _ERRATA | _ONE_GAME, ("turns",)),
+    "textbook": Preset(_TEXTBOOK, _ONE_GAME, ("turns",), game_kind="textbook", chapter_logs=True),
 }

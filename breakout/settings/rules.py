@@ -30,7 +30,8 @@ class Rules:
     max_steps: int = MAX_GAME_STEPS
     idle_steps: int | None = None  # None: the game's default.
     env_kwargs: dict[str, Any] | None = None  # On top of those of the agent's training.
-    choosing: bool = False  # Whether these games choose a run's best agent.
+    picks_best: bool = False  # Whether these games pick a run's best agent.
+    min_steps: int = 0  # More games than `episodes` are played, until they make about so many.
 
     def __post_init__(self) -> None:
         for name, parser in _PARSERS.items():

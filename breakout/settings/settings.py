@@ -1,38 +1,49 @@
-"""The settings. Each field here is also a flag, and a key of a config file."""
+"""The settings. Each one here is also a flag, and a key of a config file."""
 
-import dataclasses
 import math
 import random
 from collections.abc import Iterable
-from dataclasses import InitVar, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from breakout.errors import InputError, did_you_mean
-from breakout.settings.functions import LOSSES, OPTIMIZERS, Function
-from breakout.settings.presets import PRESETS
-from breakout.settings.values import Choice, Count, Keywords, Number, Parser, Range, Switch, Text
+from breakout.settings.presets import PRESETS, Preset
+from breakout.settings.values import (
+    Choice,
+    Count,
+    Function,
+    Keywords,
+    Number,
+    Parser,
+    Range,
+    Switch,
+    Text,
+    split_at_commas,
+)
 
 if TYPE_CHECKING:
     from breakout.games.spec import GameSpec
 
-MAX_THREADS = 256
+MAX_THREADS, MAX_T_MAX = 256, 2048
 POSITIVE = Number(0, open_low=True)
+ONE_SWEEP = (
+    "A sweep varies one setting. For a grid, run it once for each value of the other, "
+    "as in --t-max 5 --run-dir runs/grid/5, and then compare runs/grid."
+)
+
+
+class Setting(NamedTuple):
+    parser: Parser
+    help: str
+    default: Any  # If None, the preset or the game may give one.
+    group: str | None  # It starts a part of `--help`.
 
 
 def _setting(parser: Parser, help: str, default: Any = None, group: str | None = None) -> Any:
-    """A `group` starts a part of `--help`. With no default here, the preset or game gives one."""
-    metadata = {"parser": parser, "help": help, "group": group}
-    return dataclasses.field(
-        default=default, hash=not isinstance(parser, Keywords), metadata=metadata
-    )
+    return Setting(parser, help, default, group)
 
 
-@dataclass(frozen=True, init=False)
-class Settings:
-    """Everything that decides a run. `chosen` is what was given, and the rest was filled in."""
-
-    chosen: InitVar[dict[str, Any]] = {}  # noqa: RUF008 - never changed.
-
+class _Values:
     game: str = _setting(Text("NAME"), "An Atari game or a Gymnasium id.", "breakout", "Most used")
     preset: str = _setting(Choice(*PRESETS), "The variant of A3C.", "fast")
     steps: int | None = _setting(Count(1), "Stop after this many steps in all, such as 5M.")
@@ -44,9 +55,9 @@ class Settings:
         Count(1, MAX_THREADS), "Worker threads. Default: from the CPUs and the game."
     )
     learning_rate: float | None = _setting(POSITIVE, "The size of the updates, at the start.")
-    discount: float = _setting(Number(0, 1), "Worth of a reward one step later.", 0.99)
+    discount: float = _setting(Number(0, 1), "Worth of a reward one step later.")
     entropy_weight: float = _setting(Number(0), "Reward for keeping the policy uncertain.")
-    t_max: int = _setting(Count(1, 2048), "Steps of each game in a rollout.")
+    t_max: int = _setting(Count(1, MAX_T_MAX), "Steps of each game in a rollout.")
 
     network: str | None = _setting(
         Function(), "Your own layers, before the heads.", group="Network"
@@ -54,7 +65,9 @@ class Settings:
     normalise: bool = _setting(Switch(), "Scale the inputs by their spread under random play.")
     initializer: str = _setting(Choice("glorot", "orthogonal"), "How the first weights are drawn.")
 
-    loss: str = _setting(LOSSES, "What is minimised.", group="Loss and returns")
+    loss: str = _setting(
+        Function("paper", "clipped", "textbook"), "What is minimised.", group="Loss and returns"
+    )
     reduction: str = _setting(Choice("mean", "sum"), "How the loss adds up over a batch's steps.")
     value_weight: float = _setting(Number(0), "Weight of the critic's squared error in the loss.")
     standardise_advantages: bool = _setting(
@@ -69,7 +82,9 @@ class Settings:
     )
     as_printed: bool = _setting(Switch(), "textbook only: keep the chapter's errata.", False)
 
-    optimizer: str = _setting(OPTIMIZERS, "The update rule.", group="Updates")
+    optimizer: str = _setting(
+        Choice("rmsprop", "adam", "textbook_rmsprop"), "The update rule.", group="Updates"
+    )
     schedule: str = _setting(
         Choice("sqrt", "linear", "constant"), "How the rate falls to 0; sqrt is steepest at first."
     )
@@ -84,6 +99,9 @@ class Settings:
     )
     lookahead: bool = _setting(
         Switch(), "With Adam, from 3 threads up, correct for late gradients."
+    )
+    delay: int = _setting(
+        Count(0, 256), "Take each gradient at the weights of this many updates earlier.", 0
     )
 
     envs_per_thread: int = _setting(
@@ -104,7 +122,9 @@ class Settings:
         "Steps between evaluations; 0 for none. Default: from the budget.",
         group="Evaluating and saving",
     )
-    eval_episodes: int = _setting(Count(1, 10_000), "Games in each evaluation.", 10)
+    eval_episodes: int | None = _setting(
+        Count(1, 10_000), "Games in each evaluation. Default: more where they are short."
+    )
     eval_video: bool = _setting(Switch(), "Record a clip at each evaluation.", False)
     milestones: bool = _setting(Switch(), "Keep the model of each evaluation.", False)
     checkpoint_seconds: float = _setting(POSITIVE, "Time between saves.", 60.0)
@@ -115,33 +135,53 @@ class Settings:
     bfloat16: bool = _setting(Switch(), "Take gradients in bfloat16, on a CPU that has it.")
     stall_seconds: float = _setting(Number(1), "Give up on a game silent this long.", 120.0)
 
-    def __init__(self, **given: Any) -> None:
+
+SETTINGS = {name: x for name, x in vars(_Values).items() if isinstance(x, Setting)}
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Settings(_Values):
+    """Everything that decides a run."""
+
+    # What was given. It is the only field, so `dataclasses.replace` fills in the rest anew.
+    chosen: dict[str, Any]
+
+    def __init__(self, chosen: dict[str, Any] | None = None, **changes: Any) -> None:
         from breakout.settings import defaults
 
-        if "chosen" in given:
-            # From `dataclasses.replace`, which passes its changes, then `chosen`, then the rest.
-            changes = list(given.items())[: list(given).index("chosen")]
-            given = given["chosen"] | dict(changes)
+        given = (chosen or {}) | changes
         check_names(given)
-        fields = {field.name: field for field in dataclasses.fields(self)}
-        chosen = {
-            name: fields[name].metadata["parser"].parse(name, value)
+        parsed = {
+            name: SETTINGS[name].parser.parse(name, value)
             for name, value in given.items()
             if value is not None
         }
-        chosen = {name: value for name, value in chosen.items() if value is not None}
-        values = defaults.fill_in(chosen, {name: field.default for name, field in fields.items()})
+        chosen = {name: value for name, value in parsed.items() if value is not None}
+        values = defaults.fill_in(chosen, {name: x.default for name, x in SETTINGS.items()})
         vars(self).update(values, chosen=chosen)
 
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self.as_dict() == other.as_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.game, self.preset, self.seed))
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"
+
     @property
-    def variants(self) -> tuple[str, ...]:
-        return PRESETS[self.preset].variants
+    def traits(self) -> Preset:
+        """What the preset decides that no setting does."""
+        return PRESETS[self.preset]
 
     @property
     def game_spec(self) -> "GameSpec":
         from breakout.settings import defaults
 
-        return defaults.game_spec(vars(self))
+        return defaults.game_spec(self.as_dict())
 
     @property
     def initial_rate(self) -> float:
@@ -165,7 +205,24 @@ def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_names(given: Iterable[str], source: str = "") -> None:
-    names = [field.name for field in dataclasses.fields(Settings)]
     for name in given:
-        if name not in names:
-            raise InputError(f"{source}Unknown setting {name!r}.{did_you_mean(name, names)}")
+        if name not in SETTINGS:
+            raise InputError(f"{source}Unknown setting {name!r}.{did_you_mean(name, SETTINGS)}")
+
+
+def parse_sweep(sweep: Any) -> tuple[str, list[Any]]:
+    """From "learning_rate=1e-4,3e-4", or in Python from {"learning_rate": [1e-4, 3e-4]}."""
+    if isinstance(sweep, str) and "=" in sweep:
+        name, _, text = sweep.partition("=")
+        words = split_at_commas(text)
+        values = [{"true": True, "false": False}.get(word.lower(), word) for word in words]
+        sweep = {name.strip(" -").replace("-", "_"): values}
+    match list(sweep.items()) if isinstance(sweep, dict) else None:
+        case [("seed", _)]:
+            raise InputError("To try several seeds, give --seeds.")
+        case [(name, values)] if hasattr(values, "__len__") and len(values):
+            check_names([name])
+            return name, list(values)
+        case [_, _, *_]:
+            raise InputError(ONE_SWEEP)
+    raise InputError(f"sweep must be like learning_rate=1e-4,3e-4,1e-3, not {sweep!r}.")

@@ -1,15 +1,19 @@
 """Parsers for the values of settings, which read alike from flags, files and Python."""
 
+import ast
 import contextlib
 import json
 import math
 import numbers
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any, Protocol
 
-from breakout.errors import InputError, did_you_mean
+from breakout.errors import InputError, did_you_mean, name_of
+
+UserFunction = Callable[..., Any] | str  # As the flag or the argument gives it.
 
 
 class Parser(Protocol):
@@ -125,16 +129,77 @@ class Text:
         raise InputError(f"{name} must be a name, not {value!r}.")
 
 
+class Function:
+    """One of the package's, by one of these names, or a user's own."""
+
+    def __init__(self, *names: str) -> None:
+        self._names = names
+        self.metavar = "|".join([*names, "FILE.py:FUNCTION"])
+
+    def parse(self, name: str, value: Any) -> str:
+        if isinstance(value, str) and is_users(value):
+            return value
+        if ".py" in str(value) or not self._names:
+            raise InputError(f"{name} must be {self.metavar}, not {value!r}.")
+        return Choice(*self._names).parse(name, value)
+
+
+def setting_for(given: Any) -> Any:
+    """What a run records, for a name or a function that the user gave."""
+    if hasattr(given, "observation_space") and not callable(given):
+        raise InputError("game must be an id, or a function that makes an environment each call.")
+    return name_of(given) if callable(given) else given
+
+
+def is_users(name: str | None) -> bool:
+    return bool(name and (":" in name or name.startswith("<")))
+
+
 class Keywords:
-    metavar = "JSON"
+    """A JSON object, or the RL Zoo's form, which has no quotes for a shell to strip."""
+
+    metavar = "KEY:VALUE,..."
 
     def parse(self, name: str, value: Any) -> dict[str, Any] | None:
         with contextlib.suppress(ValueError, TypeError):
             # A round trip through JSON shows that a run can store it.
-            parsed = json.loads(value if isinstance(value, str) else json.dumps(value))
+            parsed = json.loads(json.dumps(_read_value(value) if isinstance(value, str) else value))
+            if isinstance(parsed, str):
+                parsed = _read_pairs(parsed)
             if isinstance(parsed, dict) and "render_mode" not in parsed:
                 return parsed or None
         raise InputError(
-            f"""{name} must be a JSON object such as {{"is_slippery": false}}, """
+            f"{name} must be like is_slippery:False,map_name:8x8, or a JSON object, "
             f"with no render_mode, and not {value!r}."
         )
+
+
+def _read_pairs(text: str) -> dict[str, Any]:
+    found = {}
+    for pair in split_at_commas(text[1:-1] if text.startswith("{") else text):
+        key, value = (part.strip() for part in pair.split(":", 1))
+        found[key] = _read_value(value)
+        # Text that holds a space or a bracket is more likely a slip, unless it is in quotes.
+        if not key.isidentifier() or (found[key] == value and re.search(r"^$|[\s(\[{]", value)):
+            raise ValueError(pair)
+    return found
+
+
+def _read_value(text: str) -> Any:
+    """As JSON or Python reads it, or else as the text itself."""
+    for read in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError, RecursionError):
+            return read(text.strip())
+    return text.strip()
+
+
+def split_at_commas(text: str) -> list[str]:
+    """But not at those inside brackets or double quotes."""
+    parts, depth = [""], 0
+    for piece in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):
+        depth += (piece in "([{") - (piece in ")]}")
+        if piece == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [part.strip() for part in parts if part.strip()]

@@ -2,6 +2,16 @@
 
 import threading
 
+from breakout import speed
+from breakout.a3c.shared_model import Lock
+
+
+def model_lock() -> tuple[Lock, Lock]:
+    """What to hold for reading, and what for writing."""
+    if not speed.ENABLED:
+        return (lock := threading.Lock()), lock
+    return (reading := Reading()), Writing(reading)
+
 
 class Reading:
     def __init__(self) -> None:

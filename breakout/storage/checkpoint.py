@@ -14,9 +14,9 @@ from breakout.errors import DivergedError, InputError, NewerFormatError, check_f
 from breakout.storage.agent_spec import AgentSpec, Weights, all_finite, parse_spec
 from breakout.storage.files import explaining_disk_errors, replacing
 from breakout.storage.keras_file import MAX_BYTES, check_archive
-from breakout.storage.migrations import upgrade_description, upgrade_optimizer
+from breakout.storage.migrations import upgrade_description, upgrade_optimizer, upgrade_state
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 KEPT = 3
 _PATTERN = f"step-{'[0-9]' * 13}.npz"  # A file manager's copy has a longer name, and is not ours.
 
@@ -33,7 +33,9 @@ class RunState:
     recent_lengths: list[int] = dataclasses.field(default_factory=list)
     best_score: float | None = None
     evaluated_at: int = 0  # The step of the last evaluation; 0 before the first.
-    fingerprint: str | None = None  # Of the user's own functions and the starting model.
+    # Each setting's values so far, and likewise the hashes of the user's code and starting model.
+    settings: dict[str, list[Any]] = dataclasses.field(default_factory=dict)
+    hashes: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     trained_with: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Which code.
 
 
@@ -82,7 +84,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         if len(weights) + len(optimizer_state) + 1 != len(archive.namelist()):
             raise ValueError("it has unknown members")
         optimizer = upgrade_optimizer(header["optimizer"], optimizer_state)
-        return Checkpoint(RunState(**header["state"]), spec, weights, *optimizer)
+        return Checkpoint(RunState(**upgrade_state(header["state"])), spec, weights, *optimizer)
     except (NewerFormatError, PermissionError, MemoryError):
         raise  # The file may be sound, so it must not be passed over.
     except Exception as error:  # A damaged archive fails in many ways.

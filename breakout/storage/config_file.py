@@ -1,6 +1,5 @@
 """Settings as a TOML file."""
 
-import dataclasses
 import json
 import tomllib
 from pathlib import Path
@@ -13,7 +12,7 @@ from breakout.settings import Settings
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.migrations import upgrade_settings
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 START = "start"  # The folder in which a run keeps a copy of the model that it started from.
 
 
@@ -42,7 +41,7 @@ def format_config(settings: Settings) -> str:
 
 def as_stored(settings: Settings) -> dict[str, Any]:
     """Every setting that has a value. Runs are handed in, so no path names a home folder."""
-    stored = {k: v for k, v in dataclasses.asdict(settings).items() if v is not None}
+    stored = {k: v for k, v in settings.as_dict().items() if v is not None}
     for name in ("network", "loss", "returns"):
         if (path := Path(stored.get(name, ""))).is_absolute() or ".." in path.parts:
             stored[name] = path.name

@@ -3,16 +3,17 @@
 import json
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from breakout.errors import InputError, check_format_version
 from breakout.storage.agent_spec import AgentSpec, parse_spec
-from breakout.storage.architecture import check_architecture
 from breakout.storage.migrations import upgrade_description
 
 FORMAT_VERSION = 3
 MEMBER = "breakout_a3c.json"
 MAX_BYTES = 100_000_000  # An agent takes 3 to 5 MB.
+# Layers of Keras's own that wrap someone's code.
+_WRAPPERS = ("Lambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
 
 
 class Description(NamedTuple):
@@ -60,3 +61,23 @@ def read_description(path: Path, like: AgentSpec | None = None) -> Description:
         raise
     except Exception as error:  # A damaged archive fails in many ways.
         raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from error
+
+
+def check_architecture(architecture: str, source: object) -> None:
+    """Refuse a network that is not made of Keras's own parts, since opening it would run code."""
+
+    def check(part: dict[str, Any]) -> dict[str, Any]:
+        name, registered = part.get("class_name"), str(part.get("registered_name"))
+        if "module" in part and name:
+            own = str(part["module"]).partition(".")[0] == "keras" and ">" not in registered
+            if name in _WRAPPERS or not own:
+                raise InputError(
+                    f"{source} uses {part['config'] if name == 'function' else name}, which would "
+                    "not open in Keras's safe mode without its source. "
+                    "Use keras.layers and keras.ops, which do."
+                )
+        return part
+
+    # How a model was compiled is left out, since that is never loaded.
+    model = json.loads(architecture) | {"compile_config": None}
+    json.loads(json.dumps(model), object_hook=check)

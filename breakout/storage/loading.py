@@ -8,7 +8,7 @@ from breakout.machine import bundled_path
 from breakout.storage import foreign, keras_file
 from breakout.storage.agent_spec import AgentSpec, Weights
 from breakout.storage.files import PathLike, local_path
-from breakout.storage.seeds_folder import runs_in
+from breakout.storage.sweep_folder import runs_in
 from breakout.storage.textbook_file import read_textbook_agent
 
 SHIPPED_AGENT = "models/breakout.keras"

@@ -15,10 +15,12 @@ def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, An
     given = {name: value for name, value in given.items() if name != "clip_frames"}
     if given.get("optimizer") == "kingma_adam":
         given["optimizer"] = "adam"
-    if version in (1, 2, 3) and {"preset", "game"} <= given.keys():
+    if version in (1, 2, 3, 4) and {"preset", "game"} <= given.keys():
         # A run's own file. What had not been added yet was off.
-        off = {"epochs": 1, "standardise_advantages": False, "averaging": 0, "bfloat16": False}
-        given = off | given
+        given = {"delay": 0} | given
+        if version < 4:
+            off = {"epochs": 1, "standardise_advantages": False, "averaging": 0, "bfloat16": False}
+            given = off | given
         if str(given.get("network", "")).isidentifier():  # A Python function's.
             given["network"] = f"<{given['network']}>"
         with contextlib.suppress(InputError):  # Whoever uses the settings reports that.
@@ -57,6 +59,14 @@ def upgrade_optimizer(name: str, state: Weights) -> tuple[str, Weights]:
         for key, array in state.items()
     }
     return "adam" if name == "kingma_adam" else name, renamed
+
+
+def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, a checkpoint had one hash for all of the user's code."""
+    state = dict(state)
+    if fingerprint := state.pop("fingerprint", None):
+        state["hashes"] = {"all": [fingerprint]}
+    return state
 
 
 def upgrade_monitor_rows(rows: list[dict[str, float]]) -> list[dict[str, float]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import filelock
 
-from breakout.errors import InputError
+from breakout.errors import InputError, RunError
 from breakout.machine import library_versions
 from breakout.settings import Settings
 from breakout.storage.config_file import START, format_config
@@ -25,13 +25,13 @@ from breakout.storage.files import (
     local_path,
     write_atomically,
 )
-from breakout.storage.seeds_folder import SEEDS, holds_seeds, runs_in
-from breakout.storage.sweep_folder import SWEEP, holds_sweep
+from breakout.storage.sweep_folder import SEEDS, SWEEP, holds_seeds, holds_sweep, runs_in
+from breakout.storage.textbook_file import critic_beside
 
 SUMMARY_FORMAT_VERSION = 1
-LOCK = ".lock"
+LOCK, FAILURE = ".lock", "failure.txt"
 _RESULTS = ["model.keras", "best.keras", "summary.json", "checkpoints", "milestones", "clips"]
-_RESULTS += [MONITOR, EVALUATIONS, START]
+_RESULTS += [MONITOR, EVALUATIONS, START, FAILURE]
 
 
 class RunFolder:
@@ -46,6 +46,7 @@ class RunFolder:
         self.model = path / "model.keras"
         self.best = path / "best.keras"
         self.summary = path / "summary.json"
+        self.failure = path / FAILURE
         self.checkpoints = path / "checkpoints"
 
     def follow(self) -> str | None:
@@ -99,19 +100,27 @@ class RunFolder:
         runs = runs_in(self.path)
         for folder in {*runs, *(run.parent for run in runs), self.path}:
             shutil.rmtree(folder / START, ignore_errors=True)
-            for name in (self.config.name, SEEDS, SWEEP):
+            for name in (self.config.name, FAILURE, SEEDS, SWEEP):
                 (folder / name).unlink(missing_ok=True)
 
-    def remove_partial_files(self) -> None:
-        """Those that a kill left behind. The others are reused by the next write."""
+    def remove_leftovers(self) -> None:
+        """Those of a failure or a kill. Other partial files are reused by the next write."""
+        self.failure.unlink(missing_ok=True)
         for pattern in ("checkpoints/step-*.npz", "milestones/step-*.keras", "clips/step-*.mp4"):
             for path in self.path.glob(pattern + PARTIAL_SUFFIX):
                 with contextlib.suppress(OSError):
                     path.unlink()
 
-    def write_config(self, settings: Settings) -> None:
+    def write_config(self, settings: Settings) -> Settings:
+        """Returns them as stored, with the folder's own copy of the model to start from."""
+        settings = with_own_start(settings, self.path)
         self._config_text = format_config(settings).encode(errors="replace")
         write_atomically(self.config, self._config_text)
+        return settings
+
+    def write_failure(self, cause: str) -> None:
+        with contextlib.suppress(RunError):  # The cause may be that nothing can be written.
+            write_atomically(self.failure, f"{cause}\n".encode(errors="replace"))
 
     def write_summary(self, **fields: Any) -> None:
         content = {"format_version": SUMMARY_FORMAT_VERSION, **fields}
@@ -177,6 +186,19 @@ def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
         raise InputError(f"{folder.path} is not a run folder: it has no config.toml from train.")
     with folder.locked():
         yield folder
+
+
+def with_own_start(settings: Settings, folder: Path) -> Settings:
+    """Copy the model of `init_from` into the folder, which then needs no path to outside."""
+    source = Path(settings.init_from or "")
+    if not source.is_file() or source.resolve() == (copy := folder / START / source.name).resolve():
+        return settings
+    with explaining_disk_errors(copy):
+        copy.parent.mkdir(exist_ok=True)
+        critic = critic_beside(source) if source.suffix.lower() == ".h5" else None
+        for file in filter(None, (source, critic)):
+            shutil.copyfile(file, copy.with_name(file.name))
+    return Settings(settings.chosen, init_from=copy)
 
 
 def _make_dated_folder(parent: Path, label: str) -> Path:

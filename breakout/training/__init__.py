@@ -1,1 +1,1 @@
-"""Training. Start at `train.py`. The algorithm itself is in `a3c/`."""
+"""Training. Start at `launch.py`. The algorithm itself is in `a3c/`."""

@@ -1,74 +1,60 @@
-"""Works out what a launch will do, refuses what it cannot, and puts the plan into words."""
+"""Decides what a launch will do, refuses what it cannot, and puts the plan into words."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from breakout.errors import InputError, NoEffectError
 from breakout.games.kinds import check_playable, with_user_game
 from breakout.games.names import resolve_game
+from breakout.reports.events import Callback
 from breakout.settings import Settings
+from breakout.settings.presets import PRESETS
 from breakout.settings.settings import overlay
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.checkpoint import Checkpoint, RunState
 from breakout.storage.loading import ModelFile, open_model
 from breakout.storage.run_folder import RunFolder
 from breakout.training.cluster import RayOptions
-from breakout.training.fingerprint import digest
-from breakout.training.user_code import UserCode
+from breakout.training.progress import fraction_done, scheduled_rate
+from breakout.training.user_code import UserCode, digest
 
 
-class Request(NamedTuple):
-    """What a call gives beside its settings."""
+class Options(NamedTuple):
+    """What a call gives beside its settings. None of it is stored."""
 
     code: UserCode
     ray: RayOptions | None = None
-    fingerprint: str | None = None  # Of `code`, before any of it ran.
-
-    def check(self, settings: Settings, needs_network: bool) -> None:
-        if self.ray and settings.device == "gpu":
-            raise InputError("Ray actors run on CPUs. Use --device cpu.")
-        if self.ray and "a2c" in settings.variants:
-            raise InputError(
-                f"The {settings.preset} preset runs on threads alone. Leave out --ray."
-            )
-        self.code.check(settings, needs_network and not settings.init_from)
-        if isinstance(self.code.game, str):
-            _check_same_game(settings.game, resolve_game(self.code.game)[0], "This run")
-        check_playable(with_user_game(settings.game_spec, self.code.game), settings.stall_seconds)
+    callback: Callback | None = None
+    watch: bool = False
 
 
-@dataclass
 class Plan:
     """One launch of a run, new or resumed."""
 
-    settings: Settings
-    folder: RunFolder
-    request: Request
-    checkpoint: Checkpoint | None
-    notes: list[str]
-    warnings: list[str] = dataclasses.field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.state = self.checkpoint.state if self.checkpoint else RunState()
-        self.code, self.ray, fingerprint = self.request
-        self.game = with_user_game(self.settings.game_spec, self.code.game)
+    def __init__(
+        self,
+        settings: Settings,
+        options: Options,
+        folder: RunFolder,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self.settings, self.options, self.folder = settings, options, folder
+        self.checkpoint, self.state = checkpoint, checkpoint.state if checkpoint else RunState()
+        self.game = with_user_game(settings.game_spec, options.code.game)
         self.start: ModelFile | None = None
-        if self.settings.init_from and not self.checkpoint:
-            self.start = open_model(self.settings.init_from, self.settings.anti_aliasing)
-        if earlier := self.checkpoint or self.start:
+        if settings.init_from and not checkpoint:
+            self.start = open_model(settings.init_from, settings.anti_aliasing)
+            self.state.hashes["init_from"] = [digest(self.start.path.read_bytes())]
+        if earlier := checkpoint or self.start:
             stacks = earlier.spec.game.stacks_pictures
             self.game = dataclasses.replace(self.game, stacks_pictures=stacks)
-        if not self.checkpoint:
-            self.state.fingerprint = digest(
-                [fingerprint, self.start and self.start.path.read_bytes()]
-            )
+        self.hashes = options.code.hashes()
+        if (network := self.hashes.pop("network", None)) and not checkpoint:  # It runs only once.
+            self.state.hashes["network"] = [network]
 
     def introduction(self) -> list[str]:
-        settings = self.settings
-        workers = (
-            f"Ray actors ({self.ray.address})" if self.ray else f"{settings.threads} thread(s)"
-        )
+        settings, ray = self.settings, self.options.ray
+        workers = f"Ray actors ({ray.address})" if ray else f"{settings.threads} thread(s)"
         budgets = [f"{settings.steps:,} steps"] if settings.steps else []
         budgets += [f"{settings.minutes:g} minutes"] if settings.minutes else []
         sticky = ", sticky actions " + (f"{settings.sticky:g}" if settings.sticky else "off")
@@ -78,8 +64,21 @@ class Plan:
             f"learning rate {settings.initial_rate:.3g}.",
             f"Budget: {' or '.join(budgets)}. Ctrl-C saves and stops.",
             f"Run folder: {self.folder.path}",
-            *self.notes,
         ]
+
+
+def check_launch(settings: Settings, options: Options, needs_network: bool) -> None:
+    """Refuse, before a folder is touched or TensorFlow is loaded, what could not train."""
+    if options.ray and settings.device == "gpu":
+        raise InputError("Ray actors run on CPUs. Use --device cpu.")
+    if options.ray and not settings.traits.runs_on_ray:
+        raise InputError(f"The {settings.preset} preset runs on threads alone. Leave out --ray.")
+    if options.ray and settings.delay:
+        raise InputError("--delay works on threads alone. Leave out --ray.")
+    options.code.check(settings, needs_network and not settings.init_from)
+    if isinstance(game := options.code.game, str):
+        _check_same_game(settings.game, resolve_game(game)[0], "This run")
+    check_playable(with_user_game(settings.game_spec, game), settings.stall_seconds)
 
 
 def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Settings, list[str]]:
@@ -100,7 +99,7 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
     if game.env_kwargs:
         inherited["env_kwargs"] = game.env_kwargs
     _check_preset(model.spec, given.get("preset", model.spec.preset), model.path)
-    settings = Settings(**inherited | given | {"init_from": model.path.absolute()})
+    settings = Settings(inherited | given | {"init_from": model.path.absolute()})
     check_fits(model.spec, settings, model.path)
     taken = ", ".join(
         f"{name} = {str(value).lower() if type(value) is bool else value}"
@@ -111,8 +110,8 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
     return settings, notes + [f"Taken from the model: {taken}."] * bool(taken)
 
 
-def without_outdone(file: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A file's settings, without those from which the flags have taken all effect."""
+def still_in_effect(file: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A file's settings, but for those that would have no effect beside these flags."""
     given = overlay(file, changes)
     if given.get("loss") != file.get("loss", given.get("loss")):
         its_own = ("standardise_advantages", "averaging")
@@ -123,8 +122,45 @@ def without_outdone(file: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
         # With `init_from`, the model may yet bring a preset or a game that gives it an effect.
         if changes.get(error.setting) is None and "preset" in given:
             Settings(**file)  # The file must be sound by itself.
-            return without_outdone({k: v for k, v in file.items() if k != error.setting}, changes)
+            return still_in_effect({k: v for k, v in file.items() if k != error.setting}, changes)
     return file
+
+
+def resumed_settings(
+    before: Settings, settings: Settings, checkpoint: Checkpoint | None, folder: RunFolder
+) -> tuple[Settings, list[str]]:
+    """The settings to resume with, and what to tell the user about it."""
+    if checkpoint is None:
+        if folder.has_results():
+            raise InputError(
+                f"{folder.path} has lost its checkpoints. "
+                "Start a new run from one of its models, with train --init-from."
+            )
+        return settings, ["The run had not saved yet, so it starts from the beginning."]
+    check_fits(checkpoint.spec, settings, f"This run (is {folder.config.name} edited?)")
+    if checkpoint.spec.game.env_kwargs != (settings.env_kwargs or {}):
+        trained = checkpoint.spec.game.env_kwargs
+        raise InputError(
+            f"This run has the env_kwargs {trained}. Put those back in {folder.config}."
+        )
+    if checkpoint.optimizer != settings.optimizer:
+        raise InputError(f"This run uses {checkpoint.optimizer}. Put that back in {folder.config}.")
+
+    steps, seconds = checkpoint.state.steps, checkpoint.state.seconds
+    where = f"{steps:,} steps and {seconds / 60:.1f} minutes"
+    old_fraction, fraction = (fraction_done(s, steps, seconds) for s in (before, settings))
+    if fraction == 1:
+        if old_fraction < 1:
+            raise InputError(f"The run is already at {where}. Give a larger total.")
+        return before, [f"The run is finished, at {where}. To extend it, give a larger --steps."]
+    notes = [f"Resuming at {where}."]
+    old_rate, rate = scheduled_rate(before, old_fraction), scheduled_rate(settings, fraction)
+    if rate != old_rate:
+        notes.append(
+            f"The schedule now spans the new budget: the learning rate moves from {old_rate:.2g} "
+            f"to {rate:.2g}, and falls to 0 at the new end."
+        )
+    return settings, notes
 
 
 def check_fits(spec: AgentSpec, settings: Settings, source: object) -> None:
@@ -142,8 +178,9 @@ def _fixed_by(spec: AgentSpec) -> dict[str, Any]:
 
 
 def _check_preset(spec: AgentSpec, preset: str, source: object) -> None:
-    variants = Settings(preset=preset).variants
-    if ("textbook" in variants, "lstm" in variants) != (spec.preset == "textbook", spec.recurrent):
+    wanted = Settings(preset=preset).traits
+    trained_on = PRESETS.get(spec.preset, wanted).game_kind
+    if (wanted.game_kind, wanted.has_memory) != (trained_on, spec.recurrent):
         raise InputError(f"{source} does not fit the {preset} preset. Use --preset {spec.preset}.")
 
 

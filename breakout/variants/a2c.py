@@ -10,8 +10,8 @@ from breakout.runtime import tf
 class SynchronousModel(SharedModel):
     """Applies the mean of all workers' gradients, so none is stale and none lands in a rollout."""
 
-    def __init__(self, *functions: Any, workers: int) -> None:
-        super().__init__(*functions)
+    def __init__(self, *parts: Any, workers: int) -> None:
+        super().__init__(*parts)
         self._workers, self._gradients = workers, list[Any]()
         self._gathering = threading.Condition()
 

@@ -25,9 +25,15 @@ def clipped_loss(
         advantages -= tf.reduce_mean(advantages)
         advantages /= tf.math.reduce_std(advantages) + 1e-8
     then = batch.acting_policy.log_probability(batch.actions)
-    ratio = tf.exp(outputs.policy.log_probability(batch.actions) - then)
+    log_ratio = outputs.policy.log_probability(batch.actions) - then
+    ratio = tf.exp(log_ratio)
     clipped = tf.clip_by_value(ratio, 1 - RATIO_CLIP, 1 + RATIO_CLIP)
     policy = -reduction(tf.minimum(ratio * advantages, clipped * advantages))
     value = reduction(tf.square(batch.returns - outputs.values))
     total = policy + value_weight * value - entropy_weight * reduction(outputs.policy.entropy())
-    return total, {"policy_loss": policy, "value_loss": value}
+    return total, {
+        "policy_loss": policy,
+        "value_loss": value,
+        "clip_fraction": tf.reduce_mean(tf.cast(ratio != clipped, tf.float32)),
+        "approx_kl": tf.reduce_mean(ratio - 1 - log_ratio),  # How far the policy has moved.
+    }

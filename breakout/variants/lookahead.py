@@ -26,9 +26,9 @@ def forecast(ahead: int, before: Tensors, after: Tensors) -> Tensors:
 
 class LookaheadModel(SharedModel):
     def __init__(
-        self, *functions: Any, ahead: int, forecast: Callable[[Tensors, Tensors], Tensors]
+        self, *parts: Any, ahead: int, forecast: Callable[[Tensors, Tensors], Tensors]
     ) -> None:
-        super().__init__(*functions)
+        super().__init__(*parts)
         self._ahead, self._forecast, self._before = ahead, forecast, Tensors()
 
     def snapshot(self) -> Tensors:

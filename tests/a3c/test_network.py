@@ -27,7 +27,7 @@ def test_every_way_of_running_it_equals_the_saved_keras_model(preset, tmp_path):
     agent = make_agent(preset)
     agent.save(tmp_path / "agent.keras")
     assert [
-        agent.model.get_layer(n).kernel.shape for n in ("conv1", "conv2", "dense")
+        agent.model.get_layer(n).kernel.shape for n in ("conv1", "conv2", "hidden")
     ] == BOOK_SHAPES
     states = random_states(agent, 3)
     expected = plain_keras_answers(tmp_path / "agent.keras", states)
@@ -71,8 +71,8 @@ def test_editing_network_py_changes_what_trains_and_what_is_saved(tmp_path):
 
     # This process's network.py says relu, and must not matter to the stored agent.
     relu, tanh = (breakout.load_agent(tmp_path / name) for name in ("relu", "tanh"))
-    assert tanh.model.get_layer("dense").activation is keras.activations.tanh
-    moved = relu.get_weights()["dense_kernel"] - tanh.get_weights()["dense_kernel"]
+    assert tanh.model.get_layer("hidden").activation is keras.activations.tanh
+    moved = relu.get_weights()["hidden_kernel"] - tanh.get_weights()["hidden_kernel"]
     assert 1e-4 < np.abs(moved).max() < 0.02, "the same start, and other updates"
     states = random_states(tanh, 2)
     expected = plain_keras_answers(tmp_path / "tanh/model.keras", states)
@@ -80,7 +80,7 @@ def test_editing_network_py_changes_what_trains_and_what_is_saved(tmp_path):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     breakout.resume(tmp_path / "tanh", steps=96, verbose=False)
     resumed = breakout.load_agent(tmp_path / "tanh").model
-    assert resumed.get_layer("dense").activation is keras.activations.tanh
+    assert resumed.get_layer("hidden").activation is keras.activations.tanh
 
 
 def test_unrolling_equals_stepping_across_a_new_game():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from breakout.runtime import keras, tf
-from breakout.settings.functions import OPTIMIZERS
+from breakout.training.build_learner import OPTIMIZERS
 
 # From far below each epsilon to far above it, since that is where the optimizers differ.
 GRADIENTS = np.random.default_rng(0).normal(size=(6, 7)) * np.logspace(-6, 0, 7)
@@ -25,7 +25,7 @@ def slow_direction(name, gradients):
 
 @pytest.mark.parametrize("name", ["adam", "rmsprop", "textbook_rmsprop"])
 def test_steps_match_a_slow_version(name):
-    optimizer, weight = OPTIMIZERS.load(name)(), keras.Variable(np.zeros(7, np.float32))
+    optimizer, weight = OPTIMIZERS[name](), keras.Variable(np.zeros(7, np.float32))
     optimizer.learning_rate = 0.1
     for count, gradient in enumerate(GRADIENTS, 1):
         weight.assign(np.zeros(7))

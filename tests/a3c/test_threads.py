@@ -12,7 +12,7 @@ from tests.helpers import ROOT, make_agent, make_parts
 COLD_START = """
 import collections, json, sys, threading
 import breakout
-from breakout.training.counters import Counters
+from breakout.training.progress import Counters
 
 steps, traces = collections.Counter(), []
 report = Counters.add
@@ -23,8 +23,8 @@ Counters.add = counting_report
 
 def callback(progress):
     from breakout.runtime import tf
-    from breakout.training import train
-    train.GRACE_SECONDS = 600  # However busy the machine, each worker's last rollout is counted.
+    from breakout.training import supervisor
+    supervisor.GRACE_SECONDS = 600  # However busy the machine, every last rollout is counted.
     if not traces:
         # Every trace makes a FuncGraph. One on purpose shows that they are being counted.
         kind = tf.__internal__.FuncGraph

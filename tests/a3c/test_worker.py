@@ -5,8 +5,7 @@ import pytest
 
 from breakout.a3c.distributions import Categorical
 from breakout.a3c.network import Outputs
-from breakout.games.batch import Step
-from breakout.games.episodes import Episodes
+from breakout.games.batch import Episodes, Step
 from breakout.runtime import tf
 from tests.helpers import make_agent, make_parts, make_worker, random_batch
 

@@ -1,6 +1,5 @@
 """The docs' Python runs, their commands parse, and their links lead somewhere."""
 
-import dataclasses
 import json
 import re
 import shlex
@@ -10,7 +9,7 @@ import pytest
 
 import breakout
 from breakout.cli.commands import cli
-from breakout.settings.sweep import parse_sweep
+from breakout.settings.settings import parse_sweep
 from tests.docs import settings_table
 from tests.helpers import ROOT
 
@@ -47,12 +46,12 @@ def test_the_python_runs_or_quotes_the_package(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if commands(x)], ids=lambda x: x.name)
 def test_the_commands_parse(page):
-    fields = [field.name for field in dataclasses.fields(breakout.Settings)]
+    fields = list(breakout.Settings().as_dict())
     for words in commands(page):
         name, *flags = words if words and words[0] in cli.commands else ["train", *words]
         given = cli.commands[name].make_context(name, [x for x in flags if x != "--help"]).params
         if name == "train":
-            swept, values = parse_sweep(given["sweep"] or "name=any")
+            swept, values = parse_sweep((*given["sweep"], "name=any")[0])
             for value in values:
                 breakout.Settings(**{x: given[x] for x in fields} | {swept: value})
 

@@ -12,7 +12,7 @@ from breakout.games.names import resolve_game
 from breakout.games.spec import GameSpec, derive_seeds
 from breakout.games.textbook import FramePreparer, Textbook
 from breakout.settings import Settings
-from breakout.training.setup import open_games
+from breakout.training.open_games import open_games
 
 NO_LIMITS = Limits(10**6, 0)
 TEXTBOOK = GameSpec("breakout", Textbook)

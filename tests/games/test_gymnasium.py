@@ -19,8 +19,8 @@ from breakout.games.statistics import Statistics, measure
 from breakout.playback import player
 from breakout.runtime import keras
 from breakout.settings.rules import Rules
-from breakout.training.build import build_model
-from breakout.training.setup import open_games
+from breakout.training.build_agent import build_model
+from breakout.training.open_games import open_games
 from tests.helpers import summary
 from tests.playback.test_video import decode
 

@@ -5,15 +5,14 @@ import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.games import numbered
 from breakout.games.batch import Games, Limits
-from breakout.playback.game import Game
+from breakout.games.spec import numbered_game
 from breakout.playback.player import pictures
 from breakout.reports.scores import confidence_interval
 from breakout.settings.rules import Rules
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
-from tests.helpers import ROOT, make_agent, scalars, summary, train_toy
+from tests.helpers import ROOT, make_agent, make_spec, scalars, summary, train_toy
 
 
 def test_the_confidence_interval_is_students():
@@ -31,16 +30,16 @@ def test_more_games_than_are_played_at_once_are_all_counted(finished_run):
 def test_a_game_that_fails_stops_the_others(finished_run, monkeypatch):
     begun = []
 
-    def make(agent, rules, number):
+    def deal(seed, number, picks_best):
         begun.append(number)
         if number == 1:
             raise ValueError("game 1")
-        return Game(agent, rules, number)
+        return numbered_game(seed, number, picks_best)
 
-    monkeypatch.setattr("breakout.playback.evaluation.Game", make)
+    monkeypatch.setattr("breakout.playback.evaluation.numbered_game", deal)
     with pytest.raises(breakout.RunError, match="game 1"):
         breakout.evaluate(finished_run, episodes=100_000)
-    assert len(begun) < 25_000  # One thread's share.
+    assert len(begun) < 50_000  # One thread's share.
 
 
 def test_the_shipped_agent_plays_well_and_a_seed_names_a_game(shipped):
@@ -72,20 +71,19 @@ def test_an_agent_that_never_serves_is_cut_off():
     assert "no reward" not in unlimited.protocol
 
 
-def test_a_model_is_played_on_the_frames_of_its_training(tmp_path, monkeypatch):
+def test_a_model_is_played_on_the_frames_of_its_training(tmp_path):
     settings = {"preset": "paper", "game": "ALE/Pong-v5", "crop": True, "envs_per_thread": 1}
     train_toy(tmp_path, steps=1, threads=1, **settings)
     agent = breakout.load_agent(tmp_path)
-    seeds = []
-    monkeypatch.setattr(numbered, "Games", lambda *given: seeds.append(given[1]) or Games(*given))
-    game = Game(agent, Rules(1), 0, with_screen=True)
-    training = Games(breakout.Settings(**settings).game_spec, seeds[0], Limits(999, 0))
+    env, seeds = agent.make_env(render_mode="rgb_array"), np.array([numbered_game(0, 0)[0]])
+    training = Games(breakout.Settings(**settings).game_spec, seeds, Limits(999, 0))
+    seen, _ = env.reset(seed=0)
     for action in np.random.default_rng(0).integers(6, size=(60, 1)):
-        np.testing.assert_array_equal(game.batch.observations, training.observations)
-        game.batch.step(action)
+        np.testing.assert_array_equal(seen, training.observations[0])
+        seen, *_ = env.step(action[0])
         training.step(action)
-    assert game.batch.spec.sticky == 0.25
-    assert Game(agent, Rules(1, sticky=0), 0).batch.spec.sticky == 0
+    assert training.spec.sticky == 0.25
+    assert Rules(1, sticky=0).game_and_limits(agent.spec.game)[0].sticky == 0
 
 
 def test_evaluations_in_training_are_logged_and_choose_the_best(finished_run):
@@ -110,10 +108,9 @@ def test_thirty_textbook_games_have_thirty_different_starts(monkeypatch):
     monkeypatch.setattr(
         "breakout.games.textbook.AtariVectorEnv", lambda *_, **__: None
     )  # Thirty would take seconds.
-    agent = make_agent("textbook")
     monkeypatch.setattr(Textbook, "observations", np.zeros((1, 4, 84, 84)), raising=False)
     for number in range(30):
-        Game(agent, Rules(30, seed=7), number)
+        Textbook(make_spec("textbook").game, np.array([numbered_game(7, number)[0]]), False)
     assert sorted(starts) == list(range(1, 31))
 
 

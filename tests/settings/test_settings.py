@@ -10,9 +10,9 @@ from breakout import InputError, Settings, train
 from breakout.settings.presets import PRESETS
 from breakout.settings.settings import overlay
 from breakout.storage.config_file import format_config, read_config
-from breakout.training.counters import scheduled_rate
+from breakout.training.progress import scheduled_rate
 
-NAMES = [field.name for field in dataclasses.fields(Settings)]
+NAMES = list(Settings().as_dict())
 ANYTHING = st.one_of(
     st.integers(-5, 300), st.integers(), st.floats(), st.floats(0, 1), st.booleans(),
     st.text(max_size=8), st.lists(st.floats(), max_size=3),

@@ -15,7 +15,8 @@ from breakout.runtime import keras, tf
 from breakout.storage.checkpoint import read_newest
 from breakout.storage.config_file import read_config
 from breakout.storage.csv_files import read_log
-from breakout.storage.seeds_folder import read_seeds
+from breakout.storage.sweep_folder import read_seeds
+from breakout.training.build_learner import OPTIMIZERS
 from tests.helpers import DATA, monitor, random_frames, random_states, scalars, summary
 
 SAMPLE = DATA / "format_1"
@@ -72,7 +73,7 @@ def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypat
         return np.uint8(small * 255)
 
     monkeypatch.setattr("breakout.games.textbook.FramePreparer.prepare", exactly_as_then)
-    monkeypatch.setattr("breakout.variants.adam.adam_optimizer", AdamOfFormat1)
+    monkeypatch.setitem(OPTIMIZERS, "adam", AdamOfFormat1)
     monkeypatch.setattr("breakout.games.atari.AtariVectorEnv", starting_with_fire)
     # These runs never used bfloat16, so they must not on a CPU that has it. Any CPU can pretend.
     monkeypatch.setattr("breakout.speed.precision.cpu_flags", lambda: {"avx512_bf16"})

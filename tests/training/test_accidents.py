@@ -168,9 +168,9 @@ def test_a_tensorboard_that_stayed_open_forgets_what_a_resume_drops(tmp_path):
 def test_xla_compiles_nothing_once_the_threads_run(tmp_path):
     script = """
 import os, breakout
-from breakout.training.train import Trainer
-start = Trainer.run
-Trainer.run = lambda *given: print(len(os.listdir('dump'))) or start(*given)
+from breakout.training.supervisor import Supervisor
+start = Supervisor.run
+Supervisor.run = lambda *given: print(len(os.listdir('dump'))) or start(*given)
 breakout.train(game='toy_match', t_max=8, envs_per_thread=3, steps=300, eval_every=100,
                max_game_steps=6, run_dir='run', verbose=False)
 print(len(os.listdir('dump')))

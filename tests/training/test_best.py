@@ -62,7 +62,7 @@ def test_seeds_keep_no_path_to_their_start(good_run, tmp_path):
 def test_the_first_evaluation_must_beat_the_best_so_far(good_run, tmp_path, has_score):
     run = shutil.copytree(good_run, tmp_path / "run")
     if not has_score:
-        (agent := breakout.load_agent(run / "best.keras")).noted = {}, None, None
+        (agent := breakout.load_agent(run / "best.keras")).as_loaded = {}, None, None
         agent.save(run / "best.keras")
     text = (run / "config.toml").read_text().replace("eval_every = 0", "eval_every = 1000000")
     text = text.replace('"clipped"', '"<unlearn>"').replace("= 0.0007", "= 0.01")

@@ -3,7 +3,7 @@ import pytest
 
 from breakout import Settings
 from breakout.storage.checkpoint import RunState
-from breakout.training.counters import MOMENTS, Counters, RolloutReport
+from breakout.training.progress import MOMENTS, Counters, RolloutReport
 from tests.helpers import make_agent, make_parts, random_batch
 
 

@@ -92,7 +92,7 @@ def mine_loss(outputs, batch, guess_weight):
 """
 
 
-def test_each_edit_to_the_package_takes_one_place_and_unedited_code_reads_the_run(tmp_path):
+def test_the_edits_that_contributing_lists_work_and_unedited_code_reads_the_run(tmp_path):
     package = shutil.copytree(ROOT / "breakout", tmp_path / "breakout")
 
     def edit(name, old, new):
@@ -100,11 +100,15 @@ def test_each_edit_to_the_package_takes_one_place_and_unedited_code_reads_the_ru
         assert old in text
         (package / name).write_text(text.replace(old, new))
 
-    edit("a3c/network.py", 'name="dense")(x)', 'name="dense")(x), {"guess": layers.Dense(1)(x)}')
+    edit("a3c/network.py", 'name="hidden")(x)', 'name="hidden")(x), {"guess": layers.Dense(1)(x)}')
     edit("a3c/loss.py", '"value_loss": value}\n', '"value_loss": value}\n' + NEW_LOSS)
     new_setting = '    guess_weight: float = _setting(Number(0), "Mine.", 1.0)\n'
     edit("settings/settings.py", "    reduction: str", f"{new_setting}    reduction: str")
-    (package / "variants/textbook.py").unlink()  # Nothing else may need it.
+    edit("settings/settings.py", 'Function("paper",', 'Function("mine", "paper",')
+    edit("training/build_learner.py", "Result, paper_loss", "Result, mine_loss, paper_loss")
+    edit(
+        "training/build_learner.py", '"paper": paper_loss', '"mine": mine_loss, "paper": paper_loss'
+    )
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     shutil.copy(ROOT / "requirements.txt", tmp_path)
     flags = [*TOY_FLAGS, "--steps=200", "--loss=mine", "--guess-weight=2", "--run-dir=run"]

@@ -7,6 +7,7 @@ import breakout
 from breakout.a3c.rollout import make_batches
 from breakout.runtime import keras
 from breakout.storage.checkpoint import read_checkpoint
+from breakout.training.build_learner import OPTIMIZERS
 from tests.helpers import train_toy
 
 MATCH = {"threads": 3, "steps": 4000, "discount": 0.5, "schedule": "constant"}
@@ -32,7 +33,7 @@ def test_it_does_not_with_the_advantages_sign_flipped(tmp_path, monkeypatch):
         (batch,) = make_batches(*arguments, **options)
         return [batch._replace(advantages=-batch.advantages)]
 
-    monkeypatch.setattr("breakout.training.build.make_batches", flipped)
+    monkeypatch.setattr("breakout.training.build_learner.make_batches", flipped)
     assert score(tmp_path, 9, **MATCH | {"steps": 2000}) < 4
 
 
@@ -88,8 +89,8 @@ def test_each_choice_learns_cartpole_alone(choice, tmp_path):
 
 @pytest.mark.parametrize("name", ["Ftrl", "Nadam"])
 def test_any_keras_optimizer_survives_the_warm_up_and_a_resume(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("breakout.variants.adam.adam_optimizer", getattr(keras.optimizers, name))
+    monkeypatch.setitem(OPTIMIZERS, "adam", getattr(keras.optimizers, name))
     train_toy(tmp_path, steps=200, normalise=False)
     start = read_checkpoint(min((tmp_path / "checkpoints").iterdir()))
-    assert np.abs(start.weights["dense_kernel"]).max() > 0.01
+    assert np.abs(start.weights["hidden_kernel"]).max() > 0.01
     assert breakout.resume(tmp_path, steps=400, verbose=False).progress.steps >= 400

@@ -6,7 +6,7 @@ import pytest
 import breakout
 from breakout.games.batch import GameResult
 from breakout.storage.checkpoint import RunState
-from breakout.training.recent_scores import RecentScores
+from breakout.training.progress import RecentScores
 from tests.helpers import monitor
 
 

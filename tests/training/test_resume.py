@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import breakout
 from breakout import InputError
 from breakout.storage.checkpoint import read_checkpoint, read_newest
-from breakout.training.setup import open_games
+from breakout.training.open_games import open_games
 from tests.helpers import monitor, scalars, summary, train_toy
 
 

@@ -2,7 +2,6 @@ import json
 import shutil
 import signal
 import subprocess
-import sys
 
 import gymnasium
 import numpy as np
@@ -10,8 +9,7 @@ import pytest
 
 import breakout
 from breakout.cli import main
-from breakout.machine import usable_cpus
-from tests.helpers import DATA, ROOT, monitor, run, scalars, summary, with_modules
+from tests.helpers import DATA, ROOT, monitor, run, scalars, summary
 
 SMALL = {"game": "CartPole-v1", "steps": 3000, "verbose": False, "threads": 2, "eval_every": 0}
 
@@ -94,10 +92,12 @@ def test_a_budget_that_the_seeds_have_passed_replaces_nothing(tmp_path):
 
 def test_a_sweep_trains_side_by_side_and_is_compared_evaluated_and_resumed(tmp_path, capsys):
     flags = ["--game=CartPole-v1", "--steps=2000", "--threads=1", "--eval-every=0", "--seeds=3"]
-    done = run(*flags, "--sweep=learning_rate=1e-3,1e-4", "--run-dir", tmp_path)
+    done = run(*flags, "--sweep=learning_rate=1e-3,1e-4", "--jobs=2", "--run-dir", tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.endswith(f"compare {tmp_path}\n")
-    assert ("learning_rate=0.0001/seed-3: Trained for" in done.stdout) == (usable_cpus() > 1)
+    assert sorted(line.partition(" for ")[0] for line in done.stdout.splitlines()[1:-1]) == [
+        f"learning_rate={rate}/seed-3: Trained" for rate in (0.0001, 0.001)
+    ]
     runs = [tmp_path / f"learning_rate={rate}/seed-3" for rate in (0.001, 0.0001)]
     assert [summary(each)["initial_learning_rate"] for each in runs] == [1e-3, 1e-4]
 
@@ -120,26 +120,6 @@ def test_only_runs_of_one_function_are_pooled(tmp_path):
     for name, seed, limit in (("a", 0, 5), ("b", 1, 5), ("c", 2, 6)):
         train(name, seed, limit)
     assert sorted(row["seeds"] for row in breakout.compare(tmp_path).rows) == [1, 2]
-
-
-def test_a_fingerprint_follows_the_code_and_its_values_and_not_the_process(tmp_path):
-    script = """
-import gymnasium, mine
-from breakout.training.user_code import UserCode
-class Local(gymnasium.Env):
-    action_space = gymnasium.spaces.Discrete(2)
-    def step(self, action):
-        return action in {"a", "b"}
-print(UserCode(game=Local).fingerprint(), UserCode(game=mine.make).fingerprint())
-"""
-
-    def fingerprints(slip):
-        (tmp_path / "mine.py").write_text(f"SLIP = {slip}\ndef make(): return SLIP")
-        command = [sys.executable, "-B", "-c", script]
-        return subprocess.check_output(command, cwd=ROOT, env=with_modules(tmp_path)).split()
-
-    (local, made), (local_again, made_otherwise) = fingerprints(True), fingerprints(False)
-    assert (local == local_again, made == made_otherwise) == (True, False)
 
 
 def test_an_old_folder_of_seeds_keeps_its_starting_model_when_it_is_extended(tmp_path):

@@ -6,10 +6,9 @@ from breakout import InputError, Settings
 from breakout.cli import main
 from breakout.games.actions import OneChoice
 from breakout.runtime import keras, tf
-from breakout.settings.functions import load_users
 from breakout.storage.checkpoint import read_checkpoint
-from breakout.training.build import build_model
-from breakout.training.checks import check_trainable
+from breakout.training.build_agent import build_model, check_trainable
+from breakout.training.user_code import run_file
 from tests.helpers import MIXED_NETWORK, ROOT, TOY_FLAGS, random_frames, train_toy
 
 layers = keras.layers
@@ -96,7 +95,7 @@ def test_a_refused_network_leaves_the_folder_free_and_a_function_is_taken(tmp_pa
 
 @pytest.mark.parametrize(("name", "convolutions"), [("nature", 3), ("impala", 15)])
 def test_the_example_networks(name, convolutions):
-    network = load_users(f"{ROOT}/examples/networks.py:{name}")
+    network = run_file(f"{ROOT}/examples/networks.py:{name}")
     model = build_model(Settings(), frames(), OneChoice(("0", "1")), None, network)
     check_trainable(model)
     assert sum(isinstance(layer, layers.Conv2D) for layer in model.layers) == convolutions

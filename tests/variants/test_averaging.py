@@ -45,8 +45,8 @@ def test_a_run_saves_the_average_and_resumes_with_both_or_with_either(tmp_path):
 
     train_toy(tmp_path, steps=320, averaging=1, schedule="constant")
     before = newest()
-    learned = before.optimizer_state["learned/dense_kernel"]
-    assert np.abs(learned - before.weights["dense_kernel"]).max() > 1e-3
+    learned = before.optimizer_state["learned/hidden_kernel"]
+    assert np.abs(learned - before.weights["hidden_kernel"]).max() > 1e-3
     np.testing.assert_equal(breakout.load_agent(tmp_path).get_weights(), before.weights)
 
     config = tmp_path / "config.toml"
@@ -54,11 +54,11 @@ def test_a_run_saves_the_average_and_resumes_with_both_or_with_either(tmp_path):
     np.testing.assert_equal(newest().optimizer_state, before.optimizer_state)
     config.write_text(config.read_text().replace("averaging = 1.0", "averaging = 0"))
     breakout.resume(tmp_path, verbose=False)
-    assert "learned/dense_kernel" not in newest().optimizer_state
+    assert "learned/hidden_kernel" not in newest().optimizer_state
     config.write_text(config.read_text().replace("averaging = 0.0", "averaging = 1"))
     breakout.resume(tmp_path, verbose=False)
-    learned = newest().optimizer_state["learned/dense_kernel"]
-    np.testing.assert_equal(learned, before.weights["dense_kernel"])
+    learned = newest().optimizer_state["learned/hidden_kernel"]
+    np.testing.assert_equal(learned, before.weights["hidden_kernel"])
 
 
 def test_only_the_clipped_loss_averages_by_default():

@@ -13,7 +13,7 @@ from tests.helpers import DATA, make_agent, make_worker
 REFERENCE = np.load(DATA / "chapter_reference.npz")
 NAMES = [
     f"{layer}_{part}"
-    for layer in ("conv1", "conv2", "dense", "policy", "value")
+    for layer in ("conv1", "conv2", "hidden", "policy", "value")
     for part in ("kernel", "bias")
 ]
 
@@ -51,6 +51,7 @@ def largest_error(agent, worker, update):
     actor, critic = worker.learn(rollout, 2.5e-4)
     after = flip_frames(agent.get_weights())
     deltas = {name: after[name] - before[name] for name in before}
+    deltas = {name.replace("hidden", "dense"): delta for name, delta in deltas.items()}
     deltas["dense_kernel"] = deltas["dense_kernel"][::16]
     error = max(np.abs(d - REFERENCE[f"{update}_delta_{name}"]).max() for name, d in deltas.items())
     return error, rollout, actor["policy_loss"], critic["value_loss"]

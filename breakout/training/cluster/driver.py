@@ -7,22 +7,22 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ray
 
+from breakout.a3c.shared_model import SharedModel
 from breakout.errors import DivergedError, InputError, RunError
 from breakout.reports.events import average_metrics
 from breakout.settings.settings import MAX_THREADS
+from breakout.storage.agent_spec import AgentSpec
 from breakout.threads import sign_of_life
-from breakout.training.cluster.actor import Actor, Failure, Gradients, Job, Reply, Request
+from breakout.training.cluster.actor import Actor
 from breakout.training.cluster.connection import Connection
-from breakout.training.counters import RolloutReport
+from breakout.training.cluster.messages import Failure, Gradients, Job, Message, Reply
 from breakout.training.plan import Plan
-from breakout.training.user_code import UserCode
-
-if TYPE_CHECKING:  # Ray starts first, while these load TensorFlow.
-    from breakout.training.train import Trainer
+from breakout.training.progress import Counters, RolloutReport
+from breakout.training.saving import Saver
 
 STALENESS_PER_ACTOR = 4  # The default bound.
 MAX_FAILURES = 3  # In a row, where an actor that lasts for HEALTHY_ROLLOUTS ends the row.
@@ -35,13 +35,28 @@ class _ActorLostError(Exception):
 
 
 class Driver:
-    def __init__(self, plan: Plan) -> None:
-        """Starts connecting in the background."""
-        assert plan.ray
-        self._launch, self._options = plan.state.launches, plan.ray
-        self._settings, self._code = plan.settings, plan.code
-        self._connection = Connection(plan.ray.address, plan.ray.actors)
-        self.close = self._connection.close  # Disconnecting also ends the actors.
+    def __init__(
+        self,
+        plan: Plan,
+        connection: Connection,
+        spec: AgentSpec,
+        shared: SharedModel,
+        saver: Saver,
+        counters: Counters,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._settings, self._launch, self._spec = plan.settings, plan.state.launches, spec
+        self._shared, self._saver, self._counters, self._warn = shared, saver, counters, warn
+        assert plan.options.ray
+        _, actors, bound = plan.options.ray
+        cpus = connection.wait_until_checked()
+        if (actors or 1) > cpus:
+            raise InputError(f"The cluster has {cpus} CPU(s), one per actor. Lower --actors.")
+        self._actors = actors or min(cpus, MAX_THREADS)
+        self._bound = STALENESS_PER_ACTOR * self._actors if bound is None else bound
+        # The nodes need not have the user's files, so the functions themselves travel.
+        code = {role: plan.options.code.load(role) for role in ("loss", "returns")}
+        self._pickled_code = ray.cloudpickle.dumps(code)
         # Ray ends an actor whose last handle is dropped ("lost reference to actor"), so keep all.
         self._handles: list[Any] = []
         self._numbers = itertools.count(1)  # Each actor, replacements too, plays its own seeds.
@@ -49,19 +64,9 @@ class Driver:
         self._rollouts = collections.Counter[int]()  # Of the actor that is now in each place.
         self._updating = threading.Lock()  # No update may come between a check and its own.
 
-    def jobs(self, trainer: "Trainer") -> dict[str, Callable[[], None]]:
+    def jobs(self) -> dict[str, Callable[[], None]]:
         """What each of the driver's threads is to run: one for each actor."""
-        _, actors, bound = self._options
-        cpus = self._connection.wait_until_checked()
-        if (actors or 1) > cpus:
-            raise InputError(f"The cluster has {cpus} CPU(s), one per actor. Lower --actors.")
-        actors = actors or min(cpus, MAX_THREADS)
-        self._bound = STALENESS_PER_ACTOR * actors if bound is None else bound
-        self._trainer, self._counters = trainer, trainer.counters
-        # The nodes need not have the user's files, so the functions themselves travel.
-        code = UserCode(loss=self._code.load("loss"), returns=self._code.load("returns"))
-        self._pickled_code = ray.cloudpickle.dumps(code)
-        return {f"actor {i}": functools.partial(self._keep_filled, i) for i in range(actors)}
+        return {f"actor {i}": functools.partial(self._keep_filled, i) for i in range(self._actors)}
 
     def _keep_filled(self, place: int) -> None:
         failures = 0
@@ -83,14 +88,12 @@ class Driver:
                     raise RunError(
                         f"actor {place} failed {failures} times in a row: {cause}"
                     ) from cause
-                self._trainer.warn(f"actor {place} was lost, and is being replaced: {cause}")
+                self._warn(f"actor {place} was lost, and is being replaced: {cause}")
 
     def _wait_for_a_node(self, actor: Any, place: int) -> None:
         placed = actor.placed.remote()
         if not self._arrives(placed, PLACEMENT_WARNING_SECONDS):
-            self._trainer.warn(
-                f"No free CPU for actor {place}. The run goes on without it until one is."
-            )
+            self._warn(f"No free CPU for actor {place}. The run goes on without it until one is.")
             while not self._arrives(placed, self._settings.stall_seconds):
                 if not self._placed:
                     raise RunError("the cluster has no free CPU left for any actor.")
@@ -98,8 +101,8 @@ class Driver:
 
     def _serve(self, actor: Any, place: int) -> None:
         """Answer one actor until the run is over."""
-        trainer, shared = self._trainer, self._trainer.parts.shared
-        agent, number = (trainer.agent.spec, trainer.saver.weights()), next(self._numbers)
+        shared = self._shared
+        agent, number = (self._spec, self._saver.weights()), next(self._numbers)
         job = Job(self._settings, *agent, self._pickled_code, self._launch, number)
         call, metrics = actor.start.remote(job), list[dict[str, float]]()
         while True:
@@ -123,22 +126,22 @@ class Driver:
             if not keep_going and not isinstance(request, Gradients):
                 return
             will_act = self._settings.averaging and not isinstance(request, Gradients)
-            averages = trainer.saver.weights() if will_act else {}
-            reply = Reply(keep_going, self._counters.learning_rate(), weights, averages, updates)
+            acting = self._saver.weights() if will_act else {}
+            reply = Reply(keep_going, self._counters.learning_rate(), weights, acting, updates)
             call = actor.exchange.remote(reply)
 
     def _apply(self, gradients: Gradients) -> dict[str, float]:
-        staleness = self._trainer.parts.shared.updates - gradients.updates
+        staleness = self._shared.updates - gradients.updates
         if staleness > self._bound:
             return {"dropped_gradients": 1}
-        self._trainer.parts.shared.apply(gradients.arrays, gradients.rate)
+        self._shared.apply(gradients.arrays, gradients.rate)
         return {"dropped_gradients": 0, "gradient_staleness": staleness}
 
-    def _receive(self, call: Any) -> Request:
+    def _receive(self, call: Any) -> Message:
         if not self._arrives(call, self._settings.stall_seconds):
             raise _ActorLostError(f"it stalled for {self._settings.stall_seconds:g} s")
         try:
-            request: Request = ray.get(call)
+            request: Message = ray.get(call)
         except ray.exceptions.RayError as error:
             raise _ActorLostError(" ".join(str(error).split())[-300:]) from error
         return request

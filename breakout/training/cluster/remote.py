@@ -1,46 +1,54 @@
 """The actor's side: the ordinary worker, with the shared model behind a remote handle."""
 
+import functools
 import pickle
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from breakout.a3c.shared_model import SharedModel
 from breakout.agent import Agent
 from breakout.games.batch import Games
 from breakout.runtime import tf
-from breakout.training.build import Parts
-from breakout.training.cluster.actor import Gradients, Job, Reply, Request
-from breakout.training.worker_run import WorkerRun
+from breakout.training.build_learner import Parts
+from breakout.training.cluster.messages import Gradients, Job, Message, Reply
 
 
-class Remote:
-    """The worker acts on a local copy of the model, which each of the driver's replies renews."""
+class RemoteModel(SharedModel):
+    """A local copy that acts and gives snapshots. Its gradients go to the driver."""
 
-    def __init__(self, job: Job, ask: Callable[[Request], Reply]) -> None:
-        self._settings, self._ask = job.settings, ask
-        self._agent = Agent(job.spec, job.weights)
-        self._parts = Parts(job.settings, self._agent, pickle.loads(job.code), threads=1)
-        self._parts.shared.apply = self._apply  # type: ignore[method-assign]
+    def __init__(self, *parts: Any, send: Callable[[Message], None]) -> None:
+        super().__init__(*parts)
+        self._send = send
 
-    def work(self, games: Games, random: np.random.Generator) -> None:
-        self._send(None)
-        worker = self._parts.worker(games, random)
-        WorkerRun(worker, self, self._send, "textbook" in self._settings.variants).work()
+    def apply(self, gradients: Any, rate: float) -> None:
+        self._send(Gradients(tf.nest.map_structure(np.asarray, gradients), rate, self.updates))
+
+
+class RemoteBudget:
+    reply: Reply  # The driver's latest.
 
     def keep_going(self) -> bool:
-        return self._reply.keep_going
+        return self.reply.keep_going
 
     def learning_rate(self) -> float:
-        return self._reply.rate
+        return self.reply.rate
 
-    def _apply(self, gradients: Any, rate: float) -> None:
-        arrays = tf.nest.map_structure(np.asarray, gradients)
-        self._send(Gradients(arrays, rate, self._reply.updates))
 
-    def _send(self, request: Request) -> None:
-        self._reply = reply = self._ask(request)
-        self._parts.shared.updates = reply.updates
-        self._agent.set_weights(reply.averages)
-        for variable, value in zip(self._parts.learned, reply.weights, strict=True):
+def work_remotely(
+    job: Job, ask: Callable[[Message], Reply], games: Games, random: np.random.Generator
+) -> None:
+    def send(message: Message) -> None:
+        """Each of the driver's replies renews the local copy."""
+        budget.reply = reply = ask(message)
+        parts.shared.updates = reply.updates
+        agent.set_weights(reply.acting)
+        for variable, value in zip(parts.learned, reply.weights, strict=True):
             variable.assign(value)
+
+    agent, budget = Agent(job.spec, job.weights), RemoteBudget()
+    shared_model = functools.partial(RemoteModel, send=send)
+    parts = Parts(job.settings, agent, pickle.loads(job.code).get, 1, shared_model)
+    send(None)
+    parts.work(parts.worker(games, random), budget, send)

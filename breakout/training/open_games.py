@@ -1,4 +1,4 @@
-"""The part of start-up that needs no TensorFlow, and so goes on while that loads."""
+"""The workers' games. They need no TensorFlow, and so open while that loads."""
 
 import dataclasses
 import functools
@@ -16,28 +16,29 @@ from breakout.training.plan import Plan
 _GAMES, _ACTIONS, _STATISTICS = range(1, 4)
 
 
-class Setup:
-    """Opens each thread's games in the background. On Ray, one batch shows what the game is."""
+class GamesInBackground:
+    """Opens each thread's games. On Ray, one batch shows what the game is."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._team = plan, Team(plan.settings.stall_seconds)
         self.close = self._team.stop
+        self.statistics: Statistics | None = None  # Of random play, for a new agent that needs it.
         self._futures = [
             self._team.start("Starting the game", functools.partial(self._open, worker))
-            for worker in range(1 if plan.ray else plan.settings.threads)
+            for worker in range(1 if plan.options.ray else plan.settings.threads)
         ]
 
-    def result(self, worker: int) -> tuple[Games, Statistics | None]:
-        return self._team.result(self._futures[worker])
+    def result(self) -> list[Games]:
+        return [self._team.result(future) for future in self._futures]
 
-    def _open(self, worker: int) -> tuple[Games, Statistics | None]:
+    def _open(self, worker: int) -> Games:
         plan, settings = self._plan, self._plan.settings
         games = open_games(settings, plan.game, plan.state.launches, worker)
         is_new = not (plan.checkpoint or settings.init_from)
         if worker == 0 and is_new and (settings.normalise or plan.game.kind.scales_rewards):
             random = np.random.default_rng([settings.seed, _STATISTICS])
-            return games, measure(games, random, settings.discount)
-        return games, None
+            self.statistics = measure(games, random, settings.discount)
+        return games
 
 
 def open_games(settings: Settings, game: GameSpec, launch: int, worker: int) -> Games:

@@ -1,26 +1,27 @@
-"""A run's counters, its budget and its learning-rate schedule."""
+"""Where a run stands: its steps, time and recent scores, its budget and its learning rate."""
 
 import collections
 import math
 import queue
+import statistics
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from breakout.games.batch import GameResult
-from breakout.reports.events import Episode, Progress, average_metrics
+from breakout.reports.events import WINDOW, Episode, Progress, average_metrics
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
-from breakout.training.recent_scores import RecentScores
 
 POINTS_PER_RUN, SECONDS_BETWEEN_POINTS = 250, 5.0  # Whichever gives more.
+MAX_GAMES_PER_SLOT = 50  # Then the rounds end, since a slot's worker may have been lost.
 Metrics = dict[str, float]
 MOMENTS = ("_returns", "_returns_squared", "_advantages", "_advantages_squared")
 
 
 class RolloutReport(NamedTuple):
-    """What a worker tells the trainer after each rollout."""
+    """What a worker tells the supervisor after each rollout."""
 
     steps: int
     games: list[tuple[GameResult, float]]  # Each with its mean largest action probability.
@@ -58,8 +59,9 @@ class Counters:
 
     def __init__(self, settings: Settings, state: RunState) -> None:
         self.state, self._settings = state, settings
-        self._steps = self._steps_at_launch = state.steps
+        self.steps = self._steps_at_launch = state.steps
         self._seconds = self._seconds_at_launch = self._clock = state.seconds
+        self.a_game_has_ended = state.episodes > 0
         self._ticked: tuple[float, float] | None = None
         self._lock = threading.Lock()
         self._reports = queue.SimpleQueue[tuple[int, float, int, RolloutReport]]()
@@ -70,7 +72,7 @@ class Counters:
 
     def fraction_done(self) -> float:
         """As of the last rollout, so that a run which stops is also recorded as finished."""
-        return fraction_done(self._settings, self._steps, self._seconds)
+        return fraction_done(self._settings, self.steps, self._seconds)
 
     def keep_going(self) -> bool:
         self._ticked = self._ticked or _now()  # Start-up is not counted.
@@ -82,8 +84,9 @@ class Counters:
     def add(self, worker: int, report: RolloutReport) -> None:
         with self._lock:
             self._tick()
-            self._steps, self._seconds = self._steps + report.steps, self._clock
-            self._reports.put((self._steps, self._seconds, worker, report))
+            self.steps, self._seconds = self.steps + report.steps, self._clock
+            self.a_game_has_ended |= bool(report.games)
+            self._reports.put((self.steps, self._seconds, worker, report))
 
     def collect(self, lock_shares: Metrics) -> Iterator[Episode | Progress]:
         """Bring `state` up to date. Yields each game that has ended, and each point for a curve."""
@@ -144,6 +147,57 @@ class Counters:
             learning_rate=scheduled_rate(self._settings, fraction),
             figures=figures and figures | lock_shares | explained_variance(self._moments),
         )
+
+
+class RecentScores:
+    """The mean score of the last 100 games, kept fair after a start.
+
+    All games begin together then, and the first to end are the shortest. So for a while games
+    count in rounds: every slot's first game, once all those have ended, then the second, and so on.
+    """
+
+    def __init__(self, state: RunState, games_per_worker: int) -> None:
+        self._state, self._games_per_worker = state, games_per_worker
+        self._waiting: dict[int, list[collections.deque[GameResult]]] = {}  # By worker and slot.
+        self._latest: collections.deque[GameResult] = collections.deque(maxlen=WINDOW)
+        self._games, self._first_round_at = 0, 0
+
+    @property
+    def mean_score(self) -> float | None:
+        return statistics.fmean(self._state.recent_scores) if self._state.recent_scores else None
+
+    @property
+    def mean_length(self) -> float | None:
+        return statistics.fmean(self._state.recent_lengths) if self._state.recent_lengths else None
+
+    def expect(self, worker: int) -> None:
+        if worker not in self._waiting:
+            self._waiting[worker] = [collections.deque() for _ in range(self._games_per_worker)]
+
+    def add(self, worker: int, game: GameResult) -> None:
+        self._games += 1
+        self._latest.append(game)
+        slots = len(self._waiting) * self._games_per_worker
+        # The last 100 games are a fair sample once they all ended after the first round did.
+        mixed = self._first_round_at and self._games >= self._first_round_at + WINDOW
+        if mixed or self._games > WINDOW + MAX_GAMES_PER_SLOT * slots:
+            self._state.recent_scores, self._state.recent_lengths = [], []
+            self._count(list(self._latest))
+            return
+        self._waiting[worker][game.slot].append(game)
+        groups = list(self._waiting.values())
+        if not self._first_round_at and all(map(all, groups)):
+            self._first_round_at = self._games
+        if self._games_per_worker == 1:  # Such workers keep pace, and so make one group.
+            groups = [[slot for (slot,) in groups]]
+        for group in groups:
+            while self._first_round_at and all(group):
+                self._count([slot.popleft() for slot in group])
+
+    def _count(self, games: list[GameResult]) -> None:
+        state = self._state
+        state.recent_scores = [*state.recent_scores, *(game.score for game in games)][-WINDOW:]
+        state.recent_lengths = [*state.recent_lengths, *(game.steps for game in games)][-WINDOW:]
 
 
 def _now() -> tuple[float, float]:

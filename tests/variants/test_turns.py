@@ -1,6 +1,6 @@
 import threading
 
-from breakout.speed.turns import Turns
+from breakout.variants.turns import Turns
 from tests.helpers import wait_until
 
 
