@@ -22,7 +22,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from breakout.storage.checkpoint import RunState, read_checkpoint
 from breakout.storage.csv_files import MONITOR, Row, read_log
 from breakout.storage.loading import open_model
-from breakout.storage.seeds_folder import SEEDS
+from breakout.storage.sweep_folder import SEEDS
 
 PROGRAM = [sys.executable, "run_a3c.py"]
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from breakout.settings import Settings
     from breakout.training.launch import TrainingResult
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Agent", "Evaluation", "InputError", "Progress", "RunError", "Settings"]
 __all__ += ["TrainingResult", "evaluate", "load_agent", "record", "resume", "train"]
 __all__ += ["Comparison", "compare", "plot"]

@@ -1,4 +1,7 @@
-"""The policy is a distribution over actions. Each method answers for B states at once."""
+"""The policy is a distribution over actions. Each method answers for B states at once.
+
+As a run goes on, `variants/narrowing.py` narrows the Gaussian. To stop that: `--schedule constant`.
+"""
 
 import math
 from typing import NamedTuple, Protocol

@@ -15,7 +15,7 @@ from breakout.a3c.distributions import Categorical, Distribution, Gaussian
 from breakout.a3c.network import Network, Outputs, as_network
 from breakout.agent.environment import AgentEnv
 from breakout.agent.models import read_model, rebuild, variables_by_name
-from breakout.agent.observations import checked, is_one_of_a_stack
+from breakout.agent.observations import checked, is_one_of_a_stack, shrunk_to_fit
 from breakout.errors import DivergedError, InputError
 from breakout.games.actions import Actions, Controls, SeveralChoices
 from breakout.games.batch import Step
@@ -33,8 +33,10 @@ from breakout.storage.loading import ModelFile
 from breakout.storage.migrations import upgrade_model
 from breakout.variants.choices import MultiCategorical, masked
 from breakout.variants.lstm import Recurrent
+from breakout.variants.narrowing import narrowed
 
 HEAD_PREFIX = "head_"  # Begins the name of an extra head's last layer.
+SCALE = "deviation_scale"
 
 
 class Decision(NamedTuple):
@@ -50,17 +52,28 @@ class Agent:
         self, spec: AgentSpec, weights: Weights | keras.Model, device: str = "/CPU:0"
     ) -> None:
         """`weights` are arrays for the network that `spec` describes, or a whole model."""
+        scale: Any = spec.deviation_scale
         with tf.device(device):
-            model = rebuild(spec.architecture, weights) if isinstance(weights, dict) else weights
+            if isinstance(model := weights, dict):
+                scale = (arrays := dict(model)).pop(SCALE, scale)
+                model = rebuild(spec.architecture, arrays)
+            self.deviation_scale = None if scale is None else keras.Variable(scale, dtype="float32")
         upgrade_model(model)
         for layer in split_at_prepared(model)[0].operations:
             if getattr(layer, "trainable_weights", None):
                 layer.trainable = False  # The layers up to `prepared` are fixed.
         self.model, self.device, self.variables = model, device, variables_by_name(model)
+        if (
+            self.deviation_scale is not None
+        ):  # It changes in training, and so goes with the weights.
+            self.variables[SCALE] = self.deviation_scale
         self.spec = dataclasses.replace(spec, architecture=model.to_json())
 
         further = model.output_names[4 if spec.recurrent else 2 :]
-        parts = _distribution(spec.actions), [name.removeprefix(HEAD_PREFIX) for name in further]
+        parts = (
+            _distribution(spec.actions, self.deviation_scale),
+            [name.removeprefix(HEAD_PREFIX) for name in further],
+        )
         self.lstm = Recurrent(model, *parts, spec.actions, speed_up) if spec.recurrent else None
         self._network = self.lstm.step if self.lstm else as_network(speed_up(model), *parts)
         self._outputs: Network | None = None
@@ -86,6 +99,7 @@ class Agent:
         another, pass the last `reward` and the `mask` here, and call `reset` between games.
         """
         shape, dtype = self.spec.observation_shape, self.model.inputs[0].dtype
+        observation = shrunk_to_fit(observation, self.spec)
         if not self.spec.game.kind.stacks_frames and is_one_of_a_stack(observation, shape):
             self._pictures.extend([np.array(observation)] * (1 if self._pictures else shape[0]))
             observation = np.stack(self._pictures)
@@ -104,6 +118,8 @@ class Agent:
 
     def decide(self, frames: Array) -> Decision:
         """Look at N observations, each as a game's first. Atari's are (N, 4, 84, 84), to 255."""
+        if getattr(frames, "ndim", 0) > 2 and len(frames):
+            frames = np.stack([shrunk_to_fit(each, self.spec) for each in frames])
         observations = checked(frames, self.spec, self.model.inputs[0].dtype, batched=True)
         policy, values, _ = self.outputs(self._first_states(observations))
         logits = getattr(policy, "logits", None)
@@ -135,7 +151,8 @@ class Agent:
         """A Gymnasium environment that gives what `act` takes, under `evaluate`'s protocol."""
         rules = Rules(1, sticky=sticky, max_steps=max_steps, idle_steps=idle_steps or 0)
         game, limits = rules.game_and_limits(self.spec.game)
-        check_playable(game)
+        if check_playable(game):
+            game = dataclasses.replace(game, one_copy=True)
         spec = dataclasses.replace(self.spec, game=game)
         return AgentEnv(self, spec, self.model.inputs[0].dtype, limits, render_mode)
 
@@ -146,10 +163,12 @@ class Agent:
             raise DivergedError("A weight")
         if steps is score is None and all_equal(weights, self.as_loaded[0]):
             _, steps, score = self.as_loaded
+        scale = float(weights[SCALE]) if SCALE in weights else None
+        spec = dataclasses.replace(self.spec, deviation_scale=scale)
         with explaining_disk_errors(target), tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "agent.keras")
             self.model.save(archive)
-            keras_file.add_description(archive, keras_file.Description(self.spec, steps, score))
+            keras_file.add_description(archive, keras_file.Description(spec, steps, score))
             write_atomically(target, archive.read_bytes())
 
     def copy(self) -> "Agent":
@@ -213,9 +232,13 @@ def load(file: ModelFile, device: str = "/CPU:0") -> Agent:
     return agent
 
 
-def _distribution(actions: Actions) -> Callable[[tf.Tensor], Distribution]:
+def _distribution(
+    actions: Actions, scale: keras.Variable | None
+) -> Callable[[tf.Tensor], Distribution]:
     """How to read the policy's head."""
     if isinstance(actions, SeveralChoices):
         shape = -1, len(actions.sizes), max(actions.sizes)
         return lambda head: MultiCategorical(tf.reshape(head, shape))
-    return Gaussian.from_head if isinstance(actions, Controls) else Categorical
+    if isinstance(actions, Controls):
+        return Gaussian.from_head if scale is None else functools.partial(narrowed, scale)
+    return Categorical

@@ -42,7 +42,6 @@ class AgentEnv(gymnasium.Env[Array, Any]):
         if seed is not None:
             self._seed, self._number = seed, 0
         game_seed, random = numbered_game(self._seed, self._number)
-        self._batch = None  # Closed first, for a game of which only one copy can be open.
         seeds, with_screen = np.array([game_seed]), bool(self.render_mode)
         self._batch = Games(self._spec.game, seeds, self._limits, with_screen)
         self._number += 1
@@ -74,6 +73,9 @@ class AgentEnv(gymnasium.Env[Array, Any]):
         if "action_mask" in states and isinstance(self.action_space, gymnasium.spaces.Discrete):
             return {"action_mask": states["action_mask"][0].astype(np.int8)}
         return {}
+
+    def close(self) -> None:
+        self._batch = None
 
     def render(self) -> Any:
         return self._batch.screen() if self._batch and self.render_mode else None

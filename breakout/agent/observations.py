@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from breakout.errors import InputError
-from breakout.games.spec import STACK_SHAPE, Array, is_single_picture
+from breakout.games.spec import STACK_SHAPE, Array, is_single_picture, shrink
 from breakout.storage.agent_spec import AgentSpec
 
 
@@ -42,6 +42,15 @@ def checked(given: Any, spec: AgentSpec, dtype: str, batched: bool) -> Array:
                 "Do not divide or normalise them: the network does that itself."
             )
     return batch.astype(dtype)
+
+
+def shrunk_to_fit(given: Any, spec: AgentSpec) -> Any:
+    """A large picture of a Gymnasium environment, as training saw it. All else stays as it is."""
+    if isinstance(given, np.ndarray) and not spec.game.kind.stacks_frames:
+        fits = spec.observation_shape, spec.observation_shape[1:]
+        if given.shape not in fits and (small := shrink(given)).shape in fits:
+            return small
+    return given
 
 
 def is_one_of_a_stack(given: Any, shape: tuple[int, ...]) -> bool:

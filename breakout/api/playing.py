@@ -119,7 +119,8 @@ def checked(
     def with_game(spec: AgentSpec) -> AgentSpec:
         setting_for(game)  # Refuses what is neither an id nor a function.
         own = with_user_game(spec.game, game)
-        check_playable(rules.game_and_limits(own)[0], stall_seconds)
+        if check_playable(rules.game_and_limits(own)[0], stall_seconds):
+            own = dataclasses.replace(own, one_copy=True)
         return dataclasses.replace(spec, game=own)
 
     if agent is None or isinstance(agent, str | os.PathLike):

@@ -1,6 +1,7 @@
 """Commands to calls. Each imports what it needs, so that `--help` and mistakes answer at once."""
 
 import dataclasses
+import glob
 import json
 import os
 import statistics
@@ -217,7 +218,7 @@ def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
             number += 1
             out = f"curves-{number}.png"
     with warnings.catch_warnings(record=True) as caught:
-        breakout.plot(paths, out=out, **arguments)
+        breakout.plot(_expanded(paths), out=out, **arguments)
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     print(f"Wrote {out}")
@@ -231,7 +232,7 @@ def plot(paths: tuple[str, ...], out: str | None, **arguments: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def compare(paths: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Compare what `plot` would draw: settings, final scores, and time to a score."""
-    table = breakout.compare(paths, **arguments)
+    table = breakout.compare(_expanded(paths), **arguments)
     # A setting may be a TOML date.
     print(json.dumps(_as_json(table), default=str) if as_json else table)
 
@@ -242,6 +243,12 @@ def doctor() -> int:
     from breakout.cli.doctor import examine
 
     return 0 if examine() else 1
+
+
+def _expanded(paths: tuple[str, ...]) -> list[str]:
+    """Windows's shells leave runs/* to the program."""
+    matches = {path: [] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths}
+    return [each for path in paths for each in matches[path] or [path]]
 
 
 def _as_json(result: Any) -> dict[str, Any]:

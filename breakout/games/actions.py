@@ -71,10 +71,12 @@ class SeveralChoices:
         return len(self.sizes) * max(self.sizes)
 
     def mask(self, given: Any = None) -> Array | None:
-        if given is not None and self.binary:  # Gymnasium's 0 and 1 fix a switch, and 2 frees it.
-            given = np.ravel(given)[:, None] != [1, 0]
+        given = None if given is None else _flat(given)
+        if given is not None and self.binary and given.size == len(self.sizes):
+            # True lets a switch be on. Gymnasium's numbers 0 and 1 fix it, and 2 frees it.
+            given = (2 * given if given.dtype == bool else given)[:, None] != [1, 0]
         mask = np.arange(max(self.sizes)) < np.array(self.sizes)[:, None]
-        mask[mask] = _checked_mask(None if given is None else np.hstack(given), sum(self.sizes))
+        mask[mask] = _checked_mask(given, sum(self.sizes))
         mask[~mask.any(axis=1), 0] = True  # Where nothing is allowed, Gymnasium takes the first.
         return mask
 
@@ -101,13 +103,20 @@ class Controls:
     high: tuple[float, ...]
     shape: tuple[int, ...]
     dtype: str
+    stretches: bool = False  # Whether a control with one bound grows exponentially away from it.
 
     @functools.cached_property
-    def _middle_and_reach(self) -> tuple[Array, Array]:
-        bounds = np.array([self.low, self.high])
-        # A control that lacks a bound, or has one that no action could reach, is taken as it is.
-        low, high = np.where((np.abs(bounds) < 1e30).all(axis=0), bounds, [[-1], [1]])
-        return (low + high) / 2, (high - low) / 2
+    def _scaling(self) -> tuple[Array, Array, Array]:
+        """Each control's middle and reach, and 1 or -1 if it is stretched upward or downward."""
+        bounds = np.array([self.low, self.high], float)
+        # No action could reach such a bound. A Box of integers stores infinity as their largest.
+        is_whole = self.stretches and not self.dtype.startswith("float")
+        known = np.abs(bounds) < (2**31 - 1 if is_whole else 1e30)
+        # A control that lacks both bounds is taken as it is.
+        low, high = np.where(known.all(axis=0), bounds, [[-1], [1]])
+        direction = (known[0].astype(int) - known[1]) * self.stretches
+        middle = np.select([direction > 0, direction < 0], list(bounds), (low + high) / 2)
+        return middle, (high - low) / 2, direction
 
     @property
     def space(self) -> spaces.Space[Any]:
@@ -131,20 +140,25 @@ class Controls:
         return np.hstack([played, np.abs(played)])
 
     def for_game(self, action: Array) -> Any:
-        middle, reach = self._middle_and_reach
+        middle, reach, direction = self._scaling
+        if direction.any():  # From the bound, at -1/3, to about a million, at 4.3.
+            distance = np.expm1(3 * np.minimum(direction * action, 4.3) + 1)
+            action = np.where(direction, direction * distance, action)
         scaled = middle + reach * action
         scaled = scaled if self.dtype.startswith("float") else np.rint(scaled)
         return np.clip(scaled, self.low, self.high).astype(self.dtype).reshape(self.shape)
 
     def from_game(self, action: Any) -> Array:
-        middle, reach = self._middle_and_reach
-        return np.asarray((np.ravel(action) - middle) / np.where(reach, reach, 1))
+        middle, reach, direction = self._scaling
+        offset = (np.ravel(action) - middle) / np.where(reach, reach, 1)
+        stretched = direction * (np.log1p(np.abs(offset)) - 1) / 3
+        return np.asarray(np.where(direction, stretched, offset))
 
 
 Actions = OneChoice | SeveralChoices | Controls
 
 
-def actions_of(space: spaces.Space[Any]) -> Actions | None:
+def actions_of(space: spaces.Space[Any], stretches: bool = True) -> Actions | None:
     """Nothing, for a space that no policy here can act in."""
 
     def flat(array: Any) -> tuple[Any, ...]:
@@ -160,8 +174,14 @@ def actions_of(space: spaces.Space[Any]) -> Actions | None:
         count = math.prod(shape)
         return SeveralChoices((2,) * count, (0,) * count, shape, dtype, binary=True)
     if isinstance(space, spaces.Box):
-        return Controls(flat(space.low), flat(space.high), shape, dtype)
+        return Controls(flat(space.low), flat(space.high), shape, dtype, stretches)
     return None
+
+
+def _flat(nest: Any) -> Array:
+    """In the order of reading. The parts of a `MultiDiscrete` mask may differ in length."""
+    is_ragged = isinstance(nest, tuple | list) or np.asarray(nest).dtype == object
+    return np.concatenate([_flat(part) for part in nest]) if is_ragged else np.ravel(nest)
 
 
 def _checked_mask(given: Any, size: int) -> Array:

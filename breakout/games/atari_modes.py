@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from ale_py import ALEInterface, roms
-from PIL import Image
 
 from breakout.errors import InputError
 from breakout.games.spec import FRAME_SIZE, Array, GameSpec
@@ -35,8 +34,10 @@ class ModeVectorEnv:
     def __init__(
         self, spec: GameSpec, img_height: int, img_width: int = FRAME_SIZE, grayscale: bool = True
     ) -> None:
-        self._spec, self._size, self._grey = spec, (img_width, img_height), grayscale
+        self._spec, self._grey = spec, grayscale
         emulator = open_emulator(spec, 0)
+        height, width = emulator.getScreenDims()
+        self._shorten, self._narrow = _overlaps(height, img_height), _overlaps(width, img_width)
         every = spec.env_kwargs.get("full_action_space")
         self._actions = emulator.getLegalActionSet() if every else emulator.getMinimalActionSet()
         self.ale = SimpleNamespace(get_action_set=self._actions.copy)
@@ -76,8 +77,18 @@ class ModeVectorEnv:
         return np.asarray(emulator.getScreenGrayscale() if self._grey else emulator.getScreenRGB())
 
     def _resized(self, screen: Array) -> Array:
-        return np.asarray(Image.fromarray(screen).resize(self._size, Image.Resampling.BOX))
+        """As OpenCV's INTER_AREA, which ale-py uses. An agent notices any other way."""
+        planes = np.moveaxis(np.atleast_3d(screen), 2, 0)
+        small = np.rint(self._shorten @ planes @ self._narrow.T).astype(np.uint8)
+        return np.asarray(small[0] if self._grey else np.moveaxis(small, 0, 2))
 
     def _observations(self) -> tuple[Array, dict[str, Array]]:
         lives = np.array([emulator.lives() for emulator in self._emulators])
         return np.stack(self._frames)[:, None], {"lives": lives}
+
+
+def _overlaps(before: int, after: int) -> Array:
+    """(after, before): the share that each old pixel has in each new one."""
+    edges = np.linspace(0, before, after + 1)
+    covered = np.clip(edges[:, None] - np.arange(before), 0, 1)  # Of each pixel, up to each edge.
+    return np.asarray(np.diff(covered, axis=0) * after / before, np.float32)

@@ -45,7 +45,7 @@ class Games:
     def _begin(self, games: Kind) -> None:
         self._games, self.count, self.time_limit = games, len(games.observations), games.time_limit
         self.actions, self.steps_per_second = games.actions, games.steps_per_second
-        self.states, self.screen = games.states, games.screen
+        self.states, self.screen, self.were_taken = games.states, games.screen, games.were_taken
         self.scores = np.zeros(self.count)
         self._steps = np.zeros(self.count, np.int64)
         self._idle_steps = np.zeros(self.count, np.int64)

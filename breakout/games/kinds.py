@@ -40,9 +40,14 @@ def with_options(
     return dataclasses.replace(spec, sticky=sticky, env_kwargs=spec.env_kwargs | (env_kwargs or {}))
 
 
-def check_playable(spec: GameSpec, stall_seconds: float = STALL_SECONDS) -> None:
-    """In a thread that is watched, since a user's environment may hang."""
-    Team(stall_seconds).run("Starting the game", lambda: spec.kind.check_can_open(spec))
+def check_playable(spec: GameSpec, stall_seconds: float = STALL_SECONDS) -> str | None:
+    """Returns why only one copy can be open, if that is so and `spec` does not yet say it."""
+
+    def check() -> str | None:
+        spec.kind.check_can_open(spec)
+        return None if spec.one_copy else spec.kind.why_one_copy(spec)
+
+    return Team(stall_seconds).run("Starting the game", check)  # A user's environment may hang.
 
 
 def with_user_game(spec: GameSpec, game: str | Callable[..., Any] | None) -> GameSpec:

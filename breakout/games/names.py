@@ -25,6 +25,8 @@ def resolve_game(written: str) -> tuple[str, float]:
     Imports no module that the name holds, so that it is safe for names from files.
     """
     written = written.strip()
+    if written in gymnasium.registry and "ale_py" not in str(gymnasium.spec(written).entry_point):
+        return written, 0.0  # Even if an Atari game has that name too.
     match = _ATARI_ID.fullmatch(written.lower())
     assert match  # Every part of the pattern is optional.
     known = {_letters(name): name for name in (*roms.get_all_rom_ids(), *TOY_GAMES)}
@@ -48,8 +50,8 @@ def resolve_game(written: str) -> tuple[str, float]:
         if "ale_py" not in str(spec.entry_point)
         for name in (spec.id, re.sub(r"-v\d+$", "", spec.id))
     }
-    if written in ids.values() or written.lower() in ids:
-        return written if written in ids.values() else ids[written.lower()], 0.0
+    if written.lower() in ids:
+        return ids[written.lower()], 0.0
     if game:
         raise InputError(f"There is no {written}. Use {game}, or {game}-v5 for sticky actions.")
     if _GYMNASIUM_ID.fullmatch(written) and not match["ale"] and "ale_py:" not in written:

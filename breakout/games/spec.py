@@ -21,6 +21,8 @@ STARTS = 30  # A textbook game opens with 1 to this many FIRE steps; the first, 
 UNCROPPED_HEIGHT = 110
 CROPPED_ROWS = slice(18, 102)
 
+ADAPTATIONS = ("stacks_pictures", "shrinks_pictures", "stretches_controls")
+
 
 @dataclass(frozen=True)
 class GameSpec:
@@ -32,7 +34,11 @@ class GameSpec:
     crop: bool = False
     anti_aliasing: bool = False
     env_kwargs: dict[str, Any] = field(default_factory=dict)
-    stacks_pictures: bool = True  # Those of a Gymnasium environment that gives one at a time.
+    one_copy: bool = False  # Only one may be open at a time.
+    # How a Gymnasium environment is adapted. An agent keeps those that it was first trained with.
+    stacks_pictures: bool = True
+    shrinks_pictures: bool = True
+    stretches_controls: bool = True
     # These two come from the user's call, and are never stored: what makes a Gymnasium
     # environment, and its name.
     make: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
@@ -99,6 +105,10 @@ class Kind(abc.ABC):
         """Go on with only the games marked in the boolean mask."""
         self.observations = self.observations[which]
 
+    def were_taken(self) -> bool:
+        """Whether another batch has since used the only copy. Then `restart` must come next."""
+        return False
+
     def states(self) -> States:
         return {"observations": self.observations}
 
@@ -106,6 +116,11 @@ class Kind(abc.ABC):
     def check_can_open(cls, spec: GameSpec) -> None:
         """Refuse, before the wait for TensorFlow, a game that cannot be played."""
         return
+
+    @classmethod
+    def why_one_copy(cls, spec: GameSpec) -> str | None:
+        """What shows that two copies of the game cannot be open at once, if anything does."""
+        return None
 
 
 def picture_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -125,6 +140,19 @@ def is_single_picture(shape: tuple[int, ...]) -> bool:
     """Grey or in colour. More channels are a stack already, or are not colours."""
     axes = picture_axes(shape)
     return len(axes) == 2 or (len(axes) == 3 and shape[axes[2]] in (1, 3))
+
+
+def shrink(picture: Array) -> Array:
+    """A large picture with sides of 80 to 159, by the mean of each block of pixels."""
+    for axis in picture_axes(picture.shape)[:2]:
+        if (block := picture.shape[axis] // 80) > 1:
+            rows = np.moveaxis(picture, axis, 0)
+            blocks = rows[: len(rows) // block * block].reshape(-1, block, *rows.shape[1:])
+            means = blocks.mean(axis=1, dtype=np.float32)
+            picture = np.moveaxis(
+                means.astype(np.uint8) if rows.dtype == np.uint8 else means, 0, axis
+            )
+    return picture
 
 
 def derive_seeds(count: int, *key: int) -> Array:

@@ -124,7 +124,7 @@ def _play_each(
     results: dict[int, GameResult],
 ) -> None:
     """As many side by side as the game allows. With no agent, the actions are random."""
-    width = games.spec.kind.max_separate
+    width = 1 if games.spec.one_copy else games.spec.kind.max_separate
     for first in range(0, len(numbers), width):
         playing = list(numbers[first : first + width])
         dealt = [numbered_game(rules.seed, number, rules.picks_best) for number in playing]

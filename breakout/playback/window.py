@@ -80,7 +80,7 @@ class Window:
                 return True
             time.sleep(0.004)
 
-    def _handle(self, event: pygame.Event) -> None:
+    def _handle(self, event: pygame.event.Event) -> None:
         key = event.key if event.type == pygame.KEYDOWN else None
         if event.type == pygame.QUIT or key in (pygame.K_q, pygame.K_ESCAPE):
             self._closed = True

@@ -121,6 +121,8 @@ class Console(Listener):
             f"Evaluation at {evaluation.steps:,} steps, over {evaluation.episodes:,} games: "
             f"mean {format_score(evaluation.mean)}, "
             f"median {evaluation.median:g}, max {evaluation.max:g}"
+            + f", {evaluation.truncated:,} cut off"
+            * bool(evaluation.truncated)
         )
 
     def on_progress(self, progress: Progress) -> None:
@@ -153,6 +155,10 @@ class Board:
     def __init__(self, verbose: bool) -> None:
         self._bars, self._verbose = progress_bars(sys.stdout), verbose
         self._lines: dict[Path, _Line] = {}
+
+    def note(self, *lines: str) -> None:
+        for line in lines if self._verbose else ():
+            self._bars.console.print(line)
 
     def start(self, folder: Path, runs: list[Path]) -> None:
         if self._verbose and runs:

@@ -13,6 +13,7 @@ from breakout.settings.presets import PRESETS
 MAX_GAMES = 2048
 MAX_ROLLOUT_STEPS = 32_768  # Over all threads. Learning from a step takes up to 0.3 MB.
 FINE_TUNING_SHARE = 0.1  # Of the usual rate, which would shake a trained agent apart.
+MIN_TO_STANDARDISE = 16  # Steps in a batch. Fewer say little about their mean and spread.
 Values = dict[str, Any]
 
 
@@ -39,9 +40,13 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
     defaults["envs_per_thread"] = defaults["envs_per_thread"] or (
         16 if values["threads"] < 8 else 8
     )
+    if values["one_copy"] and "one_copy" in kind.options:  # As many steps in a rollout.
+        steps = defaults["t_max"] * (defaults | chosen)["envs_per_thread"]
+        defaults |= {"threads": 1, "envs_per_thread": 1, "t_max": steps}
     defaults["lookahead"] &= values["optimizer"] == "adam"
     divided = "envs_per_thread" if preset.has_memory else "t_max"
     defaults["minibatches"] = min(defaults["minibatches"], (defaults | chosen)[divided])
+    defaults["standardise_advantages"] &= _batch_size(defaults | chosen) >= MIN_TO_STANDARDISE
     if "minutes" in chosen:
         defaults["steps"] = None
     if "learning_rate_range" in chosen:
@@ -56,9 +61,13 @@ def fill_in(chosen: Values, plain_defaults: Values) -> Values:
 
 
 def game_spec(values: Values) -> GameSpec:
-    options = {name: values[name] for name in ("sticky", "crop", "anti_aliasing")}
+    options = {name: values[name] for name in ("sticky", "crop", "anti_aliasing", "one_copy")}
     options["env_kwargs"] = values["env_kwargs"] or {}
     return GameSpec(values["game"], _kind(values["game"], values["preset"]), **options)
+
+
+def _batch_size(values: Values) -> int:
+    return int(values["envs_per_thread"] * values["t_max"] // values["minibatches"])
 
 
 def _kind(game: str, preset: str) -> type[Kind]:
@@ -75,11 +84,16 @@ def _unused(settings: SimpleNamespace, kind: type[Kind]) -> dict[str, str]:
     unused = dict.fromkeys(("sticky", "crop", "life_terminal"), only_atari)
     unused["anti_aliasing"] = "It is the chapter's. Add --preset textbook."
     unused["env_kwargs"] = "This game takes no arguments."
+    unused["one_copy"] = "Only a Gymnasium environment can need it."
     unused = {name: reason for name, reason in unused.items() if name not in kind.options}
     if not settings.sticky or settings.threads < 2:
         unused["mix_sticky"] = "It needs sticky actions, and two threads or more."
     if settings.optimizer != "adam":
         unused["lookahead"] = "It corrects Adam's momentum, where gradients come late."
+    if _batch_size(vars(settings)) < 2:
+        unused["standardise_advantages"] = (
+            "In a batch of one step, it would make every advantage 0."
+        )
     if settings.loss in ("paper", "textbook"):
         unused["standardise_advantages"] = "Only the clipped loss does that."
     if settings.init_from:
@@ -96,6 +110,8 @@ def _check_sizes(settings: SimpleNamespace, divided: str) -> None:
     if settings.minibatches > getattr(settings, divided):
         raise InputError(f"minibatches cannot be more than {divided}. Lower minibatches.")
     games = settings.threads * settings.envs_per_thread
+    if settings.one_copy and games > 1:
+        raise InputError("With one_copy, threads and envs_per_thread must be 1. Leave them out.")
     if games > MAX_GAMES:
         raise InputError(
             f"threads x envs_per_thread is {games:,} games, over the limit of {MAX_GAMES:,}. "

@@ -108,6 +108,9 @@ class _Values:
         Count(1, 256), "Games that each thread plays at once.", group="Games"
     )
     env_kwargs: dict[str, Any] | None = _setting(Keywords(), "Arguments for making the game.")
+    one_copy: bool = _setting(
+        Switch(), "Never open two copies of the game. Default: if a trial shows the need.", False
+    )
     sticky: float = _setting(Number(0, 1), "Chance that a frame repeats the last action.")
     mix_sticky: bool = _setting(Switch(), "Every second worker has no sticky actions.", False)
     crop: bool = _setting(Switch(), "Resize to 84x110 and keep rows 18 to 101.", False)

@@ -10,10 +10,10 @@ from breakout.games.actions import Actions, Controls, OneChoice, SeveralChoices
 from breakout.games.batch import Games
 from breakout.games.kinds import KINDS, kind_of
 from breakout.games.names import resolve_game
-from breakout.games.spec import STACK_SHAPE, Array, GameSpec, Kind
+from breakout.games.spec import ADAPTATIONS, STACK_SHAPE, Array, GameSpec, Kind
 
 Weights = dict[str, Array]
-_GAME_OPTIONS = ("sticky", "crop", "anti_aliasing", "env_kwargs", "stacks_pictures")
+_GAME_OPTIONS = ("sticky", "crop", "anti_aliasing", "env_kwargs", "one_copy", *ADAPTATIONS)
 _ACTIONS = {kind.__name__: kind for kind in (OneChoice, SeveralChoices, Controls)}
 
 
@@ -28,6 +28,7 @@ class AgentSpec:
     observation_shape: tuple[int, ...] = STACK_SHAPE
     reward_scale: float = 1.0  # The critic's values are in rewards times this.
     steps_per_second: int = Kind.steps_per_second
+    deviation_scale: float | None = None  # Of continuous actions. None is 1, and stays so.
     architecture: str = field(default="", repr=False, compare=False)  # Keras's JSON.
 
     def check_fits(self, games: Games) -> None:
@@ -58,6 +59,7 @@ def parse_spec(content: dict[str, Any]) -> AgentSpec:
         and all(type(switch) is bool for switch in (*switches, game.crop, game.anti_aliasing))
     ):
         raise ValueError("its description is invalid")
+    scale = content["deviation_scale"]
     return AgentSpec(
         game,
         _parse_actions(content),
@@ -68,6 +70,7 @@ def parse_spec(content: dict[str, Any]) -> AgentSpec:
         observation_shape=tuple(map(int, content["observation_shape"])),
         reward_scale=float(content["reward_scale"]),
         steps_per_second=max(1, int(content["steps_per_second"])),
+        deviation_scale=None if scale is None else float(scale),
         architecture=content.get("architecture", ""),
     )
 

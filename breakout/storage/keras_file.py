@@ -9,7 +9,7 @@ from breakout.errors import InputError, check_format_version
 from breakout.storage.agent_spec import AgentSpec, parse_spec
 from breakout.storage.migrations import upgrade_description
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MEMBER = "breakout_a3c.json"
 MAX_BYTES = 100_000_000  # An agent takes 3 to 5 MB.
 # Layers of Keras's own that wrap someone's code.

@@ -1,17 +1,43 @@
 """From whatever a user names as MODEL to a checked file."""
 
+import contextlib
+import re
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from breakout.errors import InputError
 from breakout.machine import bundled_path
-from breakout.storage import foreign, keras_file
+from breakout.storage import keras_file
 from breakout.storage.agent_spec import AgentSpec, Weights
 from breakout.storage.files import PathLike, local_path
 from breakout.storage.sweep_folder import runs_in
 from breakout.storage.textbook_file import read_textbook_agent
 
 SHIPPED_AGENT = "models/breakout.keras"
+
+# For saying what a file is when it is no agent of ours, from names and first bytes alone.
+_CANNOT = ", whose networks cannot be played here. Give a .keras agent or the chapter's .h5 file."
+_DOWNLOAD = ", and not the model itself. Download the raw file again."
+# Each pattern is sought in a line for the file's name and each name inside it.
+_BY_NAME = {
+    r"_stable_baselines3_version": f"a model of Stable-Baselines3{_CANNOT}",
+    r"data\.pkl|\.pth?|\.cleanrl_model": f"a file of PyTorch{_CANNOT}",
+    r"header\.npy": "a checkpoint, which only resume reads. Give its run folder.",
+    r"\.index|\.data-\d+-of-\d+|^checkpoint": (
+        f"a TensorFlow checkpoint, as the book's second edition saves{_CANNOT}"
+    ),
+    r"\.pb": f"a TensorFlow SavedModel or graph{_CANNOT}",
+    r"\.onnx": f"a file of ONNX{_CANNOT}",
+    r"\.tflite|\.safetensors|\.np[yz]|\.msgpack": f"in another library's format{_CANNOT}",
+}
+_BY_START = {
+    rb"\Z": "empty. Copy or download it again.",
+    rb"version https://git-lfs": f"a Git LFS pointer{_DOWNLOAD}",
+    rb"(?i)\s*<(!doctype )?html": f"a web page{_DOWNLOAD}",
+    rb"\x80[\x02-\x05]": "a Python pickle, which is never opened here, since that would run code.",
+    rb"PK|\x1f\x8b": "an archive, or is cut short. If it holds an agent, unpack it first.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,8 +68,8 @@ def open_model(
             raise InputError(f"--like is for a .keras file, and {path} needs none. Leave it out.")
         spec, weights, note = read_textbook_agent(path, anti_aliasing)
         return ModelFile(path, spec, note, weights)
-    if not {"config.json", keras_file.MEMBER} & set(foreign.members(path)):
-        raise InputError(foreign.what_it_is(path, start))
+    if not {"config.json", keras_file.MEMBER} & set(_members(path)):
+        raise InputError(_what_it_is(path, start))
 
     model_for_spec = None if like is None else open_model(like).spec
     spec, steps, score = keras_file.read_description(path, model_for_spec)
@@ -56,7 +82,7 @@ def open_model(
 
 def _first_bytes(path: Path) -> bytes:
     if not path.is_file():
-        raise InputError(foreign.what_it_is(path))
+        raise InputError(_what_it_is(path))
     if path.stat().st_size > keras_file.MAX_BYTES:
         raise InputError(f"{path} is over {keras_file.MAX_BYTES:,} bytes, so it is no agent.")
     try:
@@ -64,3 +90,24 @@ def _first_bytes(path: Path) -> bytes:
             return file.read(100)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _members(path: Path) -> list[str]:
+    with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:  # If it is one.
+        return archive.namelist()
+    return []
+
+
+def _what_it_is(path: Path, start: bytes = b"") -> str:
+    """A sentence about a file that begins with `start`, a folder, or a name that is neither."""
+    inside = path.iterdir() if path.is_dir() else path.parent.glob(f"{path.name}.index")
+    names = "\n".join([path.name, *_members(path), *(each.name for each in inside)])
+    found = [what for key, what in _BY_NAME.items() if re.search(f"(?im)({key})$", names)]
+    if path.is_file():
+        found += [what for key, what in _BY_START.items() if re.match(key, start)]
+        found.append("neither a .keras nor an .h5 model, or is cut short.")
+    if found:
+        return f"{path} is {found[0]}"
+    if path.is_dir():
+        return f"{path} holds no model.keras. Name a model in it, or a run that has saved."
+    return f"There is no model at {path}. Give a .keras or .h5 file or a run folder."

@@ -17,7 +17,7 @@ def upgrade_settings(given: dict[str, Any], version: int | None) -> dict[str, An
         given["optimizer"] = "adam"
     if version in (1, 2, 3, 4) and {"preset", "game"} <= given.keys():
         # A run's own file. What had not been added yet was off.
-        given = {"delay": 0} | given
+        given = {"delay": 0, "one_copy": False} | given
         if version < 4:
             off = {"epochs": 1, "standardise_advantages": False, "averaging": 0, "bfloat16": False}
             given = off | given
@@ -50,6 +50,9 @@ def upgrade_description(content: dict[str, Any], version: int) -> dict[str, Any]
         space = {"kind": "OneChoice", "start": int(content["actions"][0]) if numbered else 0}
         game = content["game"] | {"env_kwargs": {}, "stacks_pictures": False}
         content = content | {"game": game, "action_space": space}
+    if version < 4:
+        off = dict.fromkeys(("one_copy", "shrinks_pictures", "stretches_controls"), False)
+        content = content | {"game": content["game"] | off, "deviation_scale": None}
     return content
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from breakout.a3c.network import Tensor, actor_critic, convolutional, dense
 from breakout.agent.agent import HEAD_PREFIX, Agent, load
 from breakout.errors import InputError
-from breakout.games.actions import Actions
+from breakout.games.actions import Actions, Controls
 from breakout.games.batch import Games
 from breakout.games.statistics import Statistics
 from breakout.runtime import choose_device, keras, tf
@@ -38,6 +38,7 @@ def build_agent(plan: Plan, games: Games, statistics: Statistics | None) -> Agen
     spec.check_fits(games)
     if not plan.checkpoint:
         check_trainable(weights)
+        spec = replace(spec, deviation_scale=_first_scale(spec))
     scale = settings.reward_scale or spec.reward_scale
     spec = replace(
         spec, game=plan.game, preset=settings.preset, reward_scale=scale, has_critic=True
@@ -66,6 +67,11 @@ def _new(plan: Plan, games: Games, statistics: Statistics | None) -> tuple[Agent
         model = build_model(settings, observations, games.actions, statistics, network)
         check_architecture(model.to_json(), name)
     return spec, model
+
+
+def _first_scale(spec: AgentSpec) -> float | None:
+    """An agent of `init_from` keeps its own until the first update, which widens it again."""
+    return (spec.deviation_scale or 1.0) if isinstance(spec.actions, Controls) else None
 
 
 def build_model(

@@ -31,7 +31,7 @@ from breakout.speed.traced import Traced, signature_of
 from breakout.training import metrics
 from breakout.training.progress import Budget, RolloutReport
 from breakout.training.user_code import blaming
-from breakout.variants import averaging, lookahead, textbook
+from breakout.variants import averaging, lookahead, narrowing, textbook
 from breakout.variants.a2c import SynchronousModel
 from breakout.variants.adam import adam_optimizer
 from breakout.variants.clipped import clipped_loss
@@ -151,9 +151,12 @@ class Parts:
         self.optimizers.append(optimizer := OPTIMIZERS[settings.optimizer]())
         with tf.device(agent.device):
             optimizer.build(self.learned)
-        update = fused(partial(self._update, optimizer, self.learned))
-        update = Traced(update, agent.device, self._weights, tf.TensorSpec([]))
-        _rehearse(update, self._weights, [*self._variables, *self.learned, *optimizer.variables])
+        update: Function = partial(self._update, optimizer, self.learned)
+        if (scale := agent.deviation_scale) is not None:
+            update = partial(narrowing.update, update, scale, settings.initial_rate)
+        update = Traced(fused(update), agent.device, self._weights, tf.TensorSpec([]))
+        changed = [*agent.variables.values(), *self.learned, *optimizer.variables]
+        _rehearse(update, self._weights, changed)
         return Learner(self._make_batches, metrics.finite(self.gradients), update)
 
     def _build_shared_model(self, plain: Function, update: Function, threads: int) -> SharedModel:

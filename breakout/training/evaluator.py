@@ -136,6 +136,8 @@ class PausingBudget:
             while self._is_due():
                 sign_of_life()
                 time.sleep(0.01)
+        if self._games.were_taken():
+            self._games.restart()
         return self._counters.keep_going()
 
     def _is_due(self) -> bool:

@@ -41,9 +41,11 @@ def start_run(
     console: Listener,
     notes: Iterable[str] = (),
 ) -> TrainingResult:
-    check_launch(settings, options, needs_network=True)
+    settings, more_notes = check_launch(settings, options, needs_network=True)
     with new_run(run_dir, settings) as folder:
-        return launch(Plan(folder.write_config(settings), options, folder), console, notes)
+        return launch(
+            Plan(folder.write_config(settings), options, folder), console, [*notes, *more_notes]
+        )
 
 
 def resume_run(
@@ -54,11 +56,11 @@ def resume_run(
         before, wanted = Settings(**stored), Settings(**overlay(stored, changes))
         checkpoint = read_newest(folder.checkpoints, console.on_warning)
         settings, notes = resumed_settings(before, wanted, checkpoint, folder)
-        check_launch(settings, options, needs_network=checkpoint is None)
+        settings, more_notes = check_launch(settings, options, needs_network=checkpoint is None)
         folder.remove_leftovers()
         try:
             plan = Plan(folder.write_config(settings), options, folder, checkpoint)
-            return launch(plan, console, notes)
+            return launch(plan, console, [*notes, *more_notes])
         except InputError:
             folder.write_config(before)
             raise
@@ -75,11 +77,13 @@ def launch(plan: Plan, console: Listener, notes: Iterable[str]) -> TrainingResul
             games = cleanup.enter_context(contextlib.closing(GamesInBackground(plan)))
             if plan.options.ray:
                 cluster = cleanup.enter_context(contextlib.closing(interruptibly(_connect, plan)))
+            interruptibly(_load_tensorflow)
             supervisor = interruptibly(_build, plan, games, cluster, console)
             with handling_signals(supervisor.interrupt):
                 progress = supervisor.run()  # It starts the workers, and watches over them.
             console.on_end(progress)
-            supervisor.put_in_context()
+            if progress.fraction_done == 1:
+                supervisor.put_in_context()
     except Interrupted as signal:
         saved = supervisor and supervisor.has_saved
         outcome = ". The run is saved." if saved else " during start-up, before any new step."
@@ -93,7 +97,6 @@ def _build(
     plan: Plan, opening: GamesInBackground, cluster: "Connection | None", console: Listener
 ) -> "Supervisor":
     """Every model and trace. This writes no file, so Ctrl-C may abandon it half-way."""
-    # These load TensorFlow.
     from breakout.training.build_agent import build_agent
     from breakout.training.build_learner import Parts
     from breakout.training.evaluator import Evaluator, PausingBudget
@@ -123,6 +126,11 @@ def _build(
     return Supervisor(
         plan, agent, parts, jobs, counters, saver, evaluator, console, warnings, may_never_end
     )
+
+
+def _load_tensorflow() -> None:
+    """By itself, since the import keeps its caller's variables alive for ever."""
+    import breakout.runtime  # noqa: F401
 
 
 def _connect(plan: Plan) -> "Connection":

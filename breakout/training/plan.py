@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from breakout.errors import InputError, NoEffectError
 from breakout.games.kinds import check_playable, with_user_game
 from breakout.games.names import resolve_game
+from breakout.games.spec import ADAPTATIONS
 from breakout.reports.events import Callback
 from breakout.settings import Settings
 from breakout.settings.presets import PRESETS
-from breakout.settings.settings import overlay
+from breakout.settings.settings import MAX_T_MAX, overlay
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.checkpoint import Checkpoint, RunState
 from breakout.storage.loading import ModelFile, open_model
@@ -46,8 +47,8 @@ class Plan:
             self.start = open_model(settings.init_from, settings.anti_aliasing)
             self.state.hashes["init_from"] = [digest(self.start.path.read_bytes())]
         if earlier := checkpoint or self.start:
-            stacks = earlier.spec.game.stacks_pictures
-            self.game = dataclasses.replace(self.game, stacks_pictures=stacks)
+            kept = {name: getattr(earlier.spec.game, name) for name in ADAPTATIONS}
+            self.game = dataclasses.replace(self.game, **kept)
         self.hashes = options.code.hashes()
         if (network := self.hashes.pop("network", None)) and not checkpoint:  # It runs only once.
             self.state.hashes["network"] = [network]
@@ -67,8 +68,13 @@ class Plan:
         ]
 
 
-def check_launch(settings: Settings, options: Options, needs_network: bool) -> None:
-    """Refuse, before a folder is touched or TensorFlow is loaded, what could not train."""
+def check_launch(
+    settings: Settings, options: Options, needs_network: bool
+) -> tuple[Settings, list[str]]:
+    """Refuse, before a folder is touched or TensorFlow is loaded, what could not train.
+
+    Returns the settings to train with, and a note if the game has called for other ones.
+    """
     if options.ray and settings.device == "gpu":
         raise InputError("Ray actors run on CPUs. Use --device cpu.")
     if options.ray and not settings.traits.runs_on_ray:
@@ -78,7 +84,15 @@ def check_launch(settings: Settings, options: Options, needs_network: bool) -> N
     options.code.check(settings, needs_network and not settings.init_from)
     if isinstance(game := options.code.game, str):
         _check_same_game(settings.game, resolve_game(game)[0], "This run")
-    check_playable(with_user_game(settings.game_spec, game), settings.stall_seconds)
+    notes = []
+    if reason := check_playable(with_user_game(settings.game_spec, game), settings.stall_seconds):
+        steps = min(settings.t_max * settings.envs_per_thread, MAX_T_MAX)
+        one = {"one_copy": True, "threads": 1, "envs_per_thread": 1, "t_max": steps}
+        settings = Settings(settings.chosen | one)
+        notes.append(f"{reason} So only one is used, as with --one-copy, in rollouts of {steps}.")
+    if settings.one_copy and (options.ray or options.watch):
+        raise InputError("Only one copy of this game can be open. Leave out --ray and --watch.")
+    return settings, notes
 
 
 def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Settings, list[str]]:
@@ -98,6 +112,8 @@ def new_settings(base: dict[str, Any], changes: dict[str, Any]) -> tuple[Setting
         inherited["sticky"] = game.sticky
     if game.env_kwargs:
         inherited["env_kwargs"] = game.env_kwargs
+    if game.one_copy:
+        inherited["one_copy"] = True
     _check_preset(model.spec, given.get("preset", model.spec.preset), model.path)
     settings = Settings(inherited | given | {"init_from": model.path.absolute()})
     check_fits(model.spec, settings, model.path)

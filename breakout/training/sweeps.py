@@ -49,8 +49,10 @@ def start_sweep(
 ) -> list[TrainingResult]:
     """With nothing `swept`, the one trial's seeds lie in `run_dir` itself."""
     names = _folder_names(swept, [trial.settings for trial in trials]) if swept else [""]
-    for trial in trials:
-        check_launch(*trial, needs_network=True)
+    for index, (settings, options) in enumerate(trials):
+        settings, notes = check_launch(settings, options, needs_network=True)
+        trials[index] = Trial(settings, options)
+        board.note(*notes)
     with new_run(run_dir, trials[0].settings) as root:
         for folder in (root.path / name for name in names):
             for path in (folder, *(seed_folder(folder, seed) for seed in seeds)):
@@ -72,7 +74,7 @@ def resume_sweep(
             settings, is_whole = Settings(**overlay(read_seeds(folder)[1], changes)), folder == path
             own = options if is_whole else options._replace(code=options.code.used_by(settings))
             try:
-                check_launch(settings, own, needs_network=False)
+                settings, _ = check_launch(settings, own, needs_network=False)
             except InputError as error:
                 if is_whole or isinstance(error, UnnamedCodeError):
                     raise
@@ -150,6 +152,8 @@ def _jobs_for(trial: Trial, wanted: int | None) -> int:
                 "callback or a Python function. Leave out jobs, or give FILE.py:FUNCTION."
             )
         return 1
+    if settings.one_copy:  # A licence may hold for the whole machine.
+        return wanted or 1
     cpus = 1 if settings.game_spec.kind.holds_the_gil else settings.threads
     return wanted or max(1, min(usable_cpus() // cpus, MAX_JOBS))
 

@@ -10,6 +10,7 @@ from breakout.a3c.rollout import Batch
 from breakout.runtime import tf
 
 RATIO_CLIP = 0.2
+UNPAID_SPREAD = 0.3
 
 
 def clipped_loss(
@@ -23,7 +24,10 @@ def clipped_loss(
     advantages = batch.advantages
     if standardise_advantages:  # Small differences then teach as much as large ones.
         advantages -= tf.reduce_mean(advantages)
-        advantages /= tf.math.reduce_std(advantages) + 1e-8
+        spread = tf.math.reduce_std(advantages) + 1e-8
+        # Where nothing was paid, they may be only the critic's noise, which must stay small.
+        is_paid = tf.reduce_any(batch.rewards != 0)
+        advantages /= tf.where(is_paid, spread, tf.maximum(spread, UNPAID_SPREAD))
     then = batch.acting_policy.log_probability(batch.actions)
     log_ratio = outputs.policy.log_probability(batch.actions) - then
     ratio = tf.exp(log_ratio)

@@ -34,11 +34,9 @@ def prepare(
     sides = x.shape[1:3]
     if len(axes) != 3:
         x = layers.Reshape((*sides, -1))(x)
-    # The convolutions suit sides of about 84.
+    # The convolutions suit sides of about 84. The game has already shrunk a large picture.
     if min(sides) < 36:
         x = layers.UpSampling2D([-(-36 // side) for side in sides])(x)
-    if max(sides) >= 160:
-        x = layers.AveragePooling2D([max(1, side // 80) for side in sides])(x)
     return x
 
 

@@ -34,7 +34,7 @@ LOSSES = {
 
 def total_of(name, logits, values, acting, actions, returns, advantages):
     loss, numbers = LOSSES[name]
-    batch = Batch({}, Categorical(acting), actions, None, returns, advantages)
+    batch = Batch({}, Categorical(acting), actions, tf.ones_like(returns), returns, advantages)
     numbers = {"value_weight": 0.5, "entropy_weight": BETA} | numbers
     return loss(Outputs(Categorical(logits), values, {}), batch, **numbers)[0]
 
@@ -110,3 +110,23 @@ def test_the_chapters_guard_keeps_a_saturated_policy_finite():
         total = total_of("actor", logits, zeros, logits, [1], zeros, zeros + 1)
     assert float(total) == pytest.approx(-np.log(1e-10))
     np.testing.assert_array_equal(tape.gradient(total, logits), [[0, 0]])
+
+
+def clipped_with(rewards, advantages):
+    arrays = ACTING_LOGITS, rewards, RETURNS, advantages, LOGITS, VALUES
+    acting, *targets, logits, values = (tf.constant(x, tf.float32) for x in arrays)
+    batch = Batch({}, Categorical(acting), ACTIONS, *targets)
+    return clipped_loss(Outputs(Categorical(logits), values, {}), batch, 0, 0, tf.reduce_mean, True)
+
+
+def test_the_clipped_share_and_the_divergence():
+    ratios = softmax(LOGITS, axis=1)[np.arange(12), ACTIONS] / ACTING
+    _, terms = clipped_with(np.ones(12), ADVANTAGES)
+    assert float(terms["clip_fraction"]) == pytest.approx(np.mean(abs(ratios - 1) > 0.2))
+    assert float(terms["approx_kl"]) == pytest.approx(np.mean(ratios - 1 - np.log(ratios)), 1e-4)
+
+
+def test_the_critics_noise_is_not_standardised_until_something_is_paid():
+    noise = 0.003 * zscore(ADVANTAGES)
+    paid, unpaid = (float(clipped_with(x, noise)[0]) for x in (np.eye(12)[3], np.zeros(12)))
+    assert unpaid == pytest.approx(paid / 100, rel=1e-3)

@@ -58,6 +58,7 @@ def test_an_object_shows_in_scenery_that_random_play_never_saw():
     assert list(contrasts > 1) == [True] * 4
 
 
+@pytest.mark.slow
 def test_editing_network_py_changes_what_trains_and_what_is_saved(tmp_path):
     shutil.copytree(ROOT / "breakout", tmp_path / "breakout")
     source = tmp_path / "breakout/a3c/network.py"

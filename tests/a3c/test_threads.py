@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 from breakout.speed.lock import Reading, Writing
 from tests.helpers import ROOT, make_agent, make_parts
@@ -45,6 +46,7 @@ thread.join()
 """
 
 
+@pytest.mark.slow
 def test_sixteen_threads_start_cold_from_a_thread_that_is_not_the_main_one(tmp_path):
     command = [sys.executable, "-c", COLD_START, tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -56,6 +58,7 @@ def test_sixteen_threads_start_cold_from_a_thread_that_is_not_the_main_one(tmp_p
     assert seen["traces"] == [1]
 
 
+@pytest.mark.slow
 def test_no_update_is_lost_or_seen_by_half():
     agent = make_agent("paper")
     variables = agent.model.trainable_weights
@@ -82,6 +85,7 @@ def test_no_update_is_lost_or_seen_by_half():
         np.testing.assert_allclose(variable, after[80], rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_lookahead_forecasts_the_weights_and_warms_up():
     agent, small = make_agent(), {"threads": 9, "envs_per_thread": 2, "t_max": 4, "averaging": 0}
     plain, ahead = make_parts(lookahead=False, **small).shared, make_parts(agent, **small).shared

@@ -67,6 +67,7 @@ def test_what_cuts_a_return_and_what_bootstraps(workers, worker, event, settings
     assert first_return(workers[worker], event, **settings) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [99, 4])
 def test_the_papers_values_come_from_one_set_of_weights(limit):
     agent = make_agent("paper")
@@ -90,6 +91,7 @@ def test_the_papers_values_come_from_one_set_of_weights(limit):
     assert batch.returns[-1] == pytest.approx(0.99 * now[-1, 0], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_time_limit_bootstraps_from_the_last_frames_and_not_the_new_games():
     worker, acted = make_worker(envs_per_thread=2, t_max=4, max_game_steps=3), []
     act = worker.act
@@ -101,6 +103,7 @@ def test_a_time_limit_bootstraps_from_the_last_frames_and_not_the_new_games():
     np.testing.assert_array_equal(cutoff["observations"][:, -2], rollout.observations[2, :, -1])
 
 
+@pytest.mark.slow
 def test_lstm_memory_crosses_rollouts_and_resets_with_the_game():
     worker = make_worker(preset="lstm", envs_per_thread=1, t_max=2, max_game_steps=3)
     first, second = worker.play(), worker.play()
@@ -113,6 +116,7 @@ def test_lstm_memory_crosses_rollouts_and_resets_with_the_game():
         assert not second.states[name][1].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "lstm"])
 def test_minibatches_hold_each_step_once(preset):
     worker = make_worker(preset=preset, envs_per_thread=3, t_max=5, minibatches=2)
@@ -129,6 +133,7 @@ def test_minibatches_hold_each_step_once(preset):
     assert len(worker.learn(rollout, 1e-3)) == 2
 
 
+@pytest.mark.slow
 def test_a_batchs_gradient_is_the_sum_over_its_steps_and_is_clipped():
     agent = make_agent("paper")
     batch = random_batch(agent, 4)

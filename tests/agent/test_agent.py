@@ -17,6 +17,7 @@ def agent(request):
     return make_agent(request.param)
 
 
+@pytest.mark.slow
 def test_a_loop_of_ones_own_plays_evals_games(agent):
     env, scores, lengths = agent.make_env(max_steps=180), [], []
     for seed in (3, None):
@@ -83,6 +84,7 @@ def test_other_types_that_hold_0_to_255_read_the_same(agent):
             np.testing.assert_equal(agent.decide(same), agent.decide(frames))
 
 
+@pytest.mark.slow
 def test_the_docs_loop_and_tflite_export_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"breakout": breakout}

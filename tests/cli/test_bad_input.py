@@ -84,6 +84,7 @@ for line in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 def test_each_mistake_gets_one_line_and_status_2_before_tensorflow_loads(tmp_path):
     files = {
@@ -104,6 +105,7 @@ def test_each_mistake_gets_one_line_and_status_2_before_tensorflow_loads(tmp_pat
     assert len(list(tmp_path.iterdir())) == len(files), "a refused command leaves nothing behind"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(bool(tf.config.list_physical_devices("GPU")), reason="there is a GPU")
 def test_asking_for_an_absent_gpu_leaves_the_folder_free(tmp_path, capsys):
     flags = [*TOY_FLAGS, "--steps", "1", "--run-dir", str(tmp_path)]
@@ -117,6 +119,7 @@ def test_help_loads_nothing_heavy():
     assert "--envs-per-thread" in done.stdout
     first_part = done.stdout.split("Most used:")[1].split("\n\n")[0]
     assert 10 <= first_part.count("\n  --") <= 14
+    assert "0.99" not in done.stdout, "the discount depends on the game"
     assert "click" in done.stderr
     assert not any(name in done.stderr for name in ("tensorflow", "numpy", "ale_py"))
 

@@ -24,6 +24,7 @@ print(value.numpy()[:, 0].tolist())
 """
 
 
+@pytest.mark.slow
 def test_train_open_with_plain_keras_evaluate_and_record(tmp_path, capsys):
     flags = ["--game", "BreakoutNoFrameskip-v4", "--threads", "2", "--envs-per-thread", "4"]
     done = run(
@@ -31,6 +32,8 @@ def test_train_open_with_plain_keras_evaluate_and_record(tmp_path, capsys):
     )
     assert (done.returncode, done.stderr) == (0, ""), "no start-up noise"
     assert "Game: breakout, sticky actions off" in done.stdout
+    for file in re.search(r"Loss: (.*)\. Returns: (.*)\. Optimizer: (.*)\.", done.stdout).groups():
+        assert "variants" in (ROOT / file).resolve(strict=True).parts
     assert " play " in done.stdout.splitlines()[-1]
     (folder,) = (tmp_path / "runs").iterdir()
     assert 2000 <= summary(folder)["steps"] <= 2000 + 2 * 80
@@ -57,6 +60,7 @@ def test_train_open_with_plain_keras_evaluate_and_record(tmp_path, capsys):
     assert main(["play", str(folder), "--max-steps", "3"]) == 0
 
 
+@pytest.mark.slow
 def test_the_wheel_works_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
@@ -89,6 +93,7 @@ def test_the_declared_and_pinned_versions_agree():
     assert all(f"{name}=={version}" in for_tests for name, version in pins.items())
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]

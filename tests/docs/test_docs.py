@@ -29,6 +29,7 @@ def commands(page):
     return [line[2:] for line in words if line[:2] == ["python", "run_a3c.py"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.name)
 def test_the_python_runs_or_quotes_the_package(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

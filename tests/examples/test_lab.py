@@ -1,11 +1,17 @@
-import nbformat
-from jupyter_client.manager import KernelManager
-from nbclient import NotebookClient
+import pytest
 
 from tests.helpers import ROOT, TOY, has_saved_steps, monitor, wait_until
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_an_interrupt_saves(tmp_path, monkeypatch):
+    pytest.importorskip(
+        "rpds", reason="Jupyter needs rpds, which Wine cannot load", exc_type=ImportError
+    )
+    import nbformat
+    from jupyter_client.manager import KernelManager
+    from nbclient import NotebookClient
+
     monkeypatch.setenv("LAB_SIZE", "0.02")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "examples/lab.ipynb", 4)

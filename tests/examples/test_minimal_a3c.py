@@ -9,12 +9,14 @@ from examples import minimal_a3c
 from tests.helpers import ROOT, make_agent, make_worker
 
 
+@pytest.mark.slow
 def test_it_learns_cartpole():
     scores = minimal_a3c.train(lambda: minimal_a3c.make_env("CartPole-v1"), 15_000).scores
     best = np.convolve(scores, np.ones(30) / 30, "valid").max()
     assert best > 70, "random play scores 22"
 
 
+@pytest.mark.slow
 def test_its_update_is_the_packages():
     agent = make_agent("paper")
     minimal = minimal_a3c.A3C((4, 84, 84), 4)

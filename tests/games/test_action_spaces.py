@@ -1,3 +1,5 @@
+import shutil
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from breakout.a3c.distributions import Categorical, Gaussian
 from breakout.games.actions import actions_of
 from breakout.runtime import keras, tf
 from breakout.variants.choices import MultiCategorical
+from tests.games.test_gymnasium import open_game
+from tests.helpers import DATA
 
 RANDOM = np.random.default_rng(0)
 QUICK = {"verbose": False, "eval_every": 0}
@@ -59,6 +63,7 @@ SPACES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SPACES)
 def test_each_space_is_learned_played_and_opened_by_plain_keras(name, tmp_path):
     (space, target), video = SPACES[name], tmp_path / "a.gif"
@@ -82,6 +87,7 @@ def test_each_space_is_learned_played_and_opened_by_plain_keras(name, tmp_path):
     assert head.shape == (1, agent.spec.actions.policy_size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "name"), [("lstm", "box"), ("lstm", "dials"), ("paper", "box"), ("a2c", "switches")]
 )
@@ -108,6 +114,7 @@ class Tokens(gymnasium.Env):
         return self.left.copy(), action, self.left.sum() == 3, False, {"action_mask": self.left}
 
 
+@pytest.mark.slow
 def test_a_mask_is_obeyed_in_acting_learning_and_evaluation(tmp_path):
     def loss(outputs, batch):
         chances = tf.nn.softmax(outputs.policy.logits) * (1 - batch.observations)
@@ -139,3 +146,110 @@ def test_a_part_with_nothing_allowed_stays_inside_its_space():
 def test_a_gaussian_starts_moderate_and_neither_collapses_nor_runs_away():
     policy = Gaussian.from_head(tf.constant([[0.0, 0.0], [0.0, -100.0], [0.0, 100.0]]))
     np.testing.assert_allclose(policy.deviations, [[0.5], [0.2], [0.8]], atol=1e-3)
+
+
+class Doors(gymnasium.Env):
+    """Only one door of nine is open. `where` is the place of the mask."""
+
+    action_space = spaces.Discrete(9)
+
+    def __init__(self, where):
+        self.where, self.observation_space = where, spaces.Dict(clock=spaces.Discrete(1))
+        if where == "observation":
+            self.observation_space["action_mask"] = spaces.MultiBinary(9)
+        else:
+            self.action_masks = lambda: self.open
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.open = np.arange(9) == self.np_random.integers(9)
+        return {"clock": 0} | (
+            {"action_mask": self.open} if self.where == "observation" else {}
+        ), {}
+
+    def step(self, action):
+        reward = float(self.open[action])
+        return self.reset()[0], reward, False, False, {}
+
+
+@pytest.mark.parametrize("where", ["method", "observation"])
+def test_a_mask_is_found_where_other_libraries_look_for_it(where):
+    games = open_game(lambda: gymnasium.wrappers.TimeLimit(Doors(where), 4), 3)
+    for _ in range(9):
+        actions = games.actions.at_random(3, RANDOM, games.states()["action_mask"])
+        assert games.step(actions).rewards.all()
+
+
+@pytest.mark.parametrize(
+    ("given", "allowed"),
+    [
+        (np.array([True, False]), [[1, 1], [1, 0]]),
+        ([True, False], [[1, 1], [1, 0]]),
+        (np.int8([1, 2]), [[0, 1], [1, 1]]),  # Gymnasium's.
+        (np.array([True, True, False, True]), [[1, 1], [0, 1]]),  # Stable-Baselines3's.
+    ],
+)
+def test_masks_of_switches(given, allowed):
+    np.testing.assert_array_equal(actions_of(spaces.MultiBinary(2)).mask(given), allowed)
+
+
+@pytest.mark.parametrize("sizes", [[[3, 3], [3, 3]], [[2, 3], [4, 2]]])
+def test_a_nested_mask_allows_what_gymnasium_allows(sizes):
+    space, wanted = spaces.MultiDiscrete(sizes), [[0, 2], [1, 0]]
+    mask = tuple(
+        tuple(np.int8(np.arange(size) == one) for size, one in zip(*row, strict=True))
+        for row in zip(sizes, wanted, strict=True)
+    )
+    actions = actions_of(space)
+    (chosen,) = actions.at_random(1, RANDOM, actions.mask(mask)[None])
+    assert actions.for_game(chosen).tolist() == space.sample(mask).tolist() == wanted
+
+
+@pytest.mark.parametrize(
+    ("space", "bound", "sign"),
+    [
+        (spaces.Box(5, np.inf, (1,)), 5, 1),
+        (spaces.Box(-np.inf, -5, (1,)), -5, -1),
+        (spaces.Box(0, np.inf, (1,), np.int64), 0, 1),
+    ],
+)
+def test_a_control_with_one_bound_starts_near_it_and_reaches_far(space, bound, sign):
+    actions = actions_of(space)
+    played = [actions.for_game(np.array([sign * x])) for x in (-1, 0, 2, 1e9)]
+    at, near, far, farthest = (sign * (action[0] - bound) for action in played)
+    assert (at, round(near)) == (0, 2)
+    assert 1e3 < far < farthest < 1e7
+    assert all(map(space.contains, played))
+    np.testing.assert_allclose(actions.for_game(actions.from_game(played[2])), played[2], 1e-5)
+
+
+class Shop(gymnasium.Env):
+    """Order the demand that is shown, which is a small part of the range. The best score is 20."""
+
+    observation_space, action_space = spaces.Box(0, 200, (1,)), spaces.Box(0, 2000, (1,))
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.demand = self.np_random.uniform(50, 150, 1).astype(np.float32)
+        return self.demand, {}
+
+    def step(self, action):
+        reward = 1 - abs(action - self.demand) / self.demand
+        return self.reset()[0], reward, False, False, {}
+
+
+@pytest.mark.slow
+def test_continuous_control_becomes_precise_and_stays_so_when_saved(tmp_path):
+    breakout.train(game=Shop, run_dir=tmp_path, steps=60_000, max_game_steps=20, **QUICK)
+    sampled, greedy = (
+        breakout.evaluate(tmp_path, game=Shop, max_steps=20, greedy=x).mean for x in (False, True)
+    )
+    assert sampled > max(17, greedy - 0.5), "with a fixed floor on the deviation, it scores 1"
+
+
+@pytest.mark.slow
+def test_an_agent_from_before_the_narrowing_keeps_its_noise_even_when_resumed(tmp_path):
+    run = shutil.copytree(DATA / "format_4/t_max=8/seed-0", tmp_path / "run")
+    breakout.resume(run, steps=200, verbose=False)
+    deviations = breakout.load_agent(run).decide(np.float32([[0.6, 0.8, 1]])).policy.deviations
+    assert 0.2 < deviations[0, 0] < 0.8

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -10,6 +11,8 @@ from gymnasium import spaces
 
 import breakout
 from breakout import InputError, RunError
+from breakout.cli import main
+from tests.games.test_gymnasium import open_game
 from tests.playback.test_video import decode
 
 QUICK = {"verbose": False, "threads": 1, "steps": 1, "eval_every": 0}
@@ -41,6 +44,7 @@ def agent(tmp_path_factory):
     return breakout.load_agent(breakout.train(game=Corridor, run_dir=folder, **QUICK).run_dir)
 
 
+@pytest.mark.slow
 def test_only_breakout_has_an_idle_rule_by_default(agent):
     result = breakout.evaluate(agent, game=Corridor, episodes=1)
     assert (result.scores, result.truncated) == ([1], 0)
@@ -77,6 +81,7 @@ def test_a_missing_extra_gets_its_command(tmp_path, monkeypatch):
         breakout.train(game="Hopper-v5", run_dir=tmp_path, **QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [0, 5])
 @pytest.mark.parametrize("hangs", [False, True])
 def test_a_fault_in_start_up_or_evaluation_is_one_line(agent, after, hangs, tmp_path):
@@ -112,7 +117,9 @@ class Drawn(Corridor):
         return self.canvas
 
 
-@pytest.mark.parametrize("game", [Drawn, "Drawn-v0", lambda: gymnasium.make("Drawn-v0")])
+@pytest.mark.parametrize(
+    "game", [Drawn, "Drawn-v0", lambda **options: gymnasium.make("Drawn-v0", **options)]
+)
 def test_a_video_shows_what_the_environment_draws(agent, game, tmp_path, monkeypatch):
     spec = gymnasium.envs.registration.EnvSpec("Drawn-v0", Drawn)
     monkeypatch.setitem(gymnasium.registry, "Drawn-v0", spec)
@@ -121,6 +128,7 @@ def test_a_video_shows_what_the_environment_draws(agent, game, tmp_path, monkeyp
     assert spec.kwargs == {}
 
 
+@pytest.mark.slow
 def test_env_kwargs_reach_the_game_and_stay_with_the_run(tmp_path):
     arguments = {"desc": ["SG"], "map_name": None, "max_episode_steps": 1}
     result = breakout.train(game="FrozenLake-v1", env_kwargs=arguments, run_dir=tmp_path, **QUICK)
@@ -134,6 +142,7 @@ def test_env_kwargs_reach_the_game_and_stay_with_the_run(tmp_path):
         breakout.resume(tmp_path, steps=9000)
 
 
+@pytest.mark.slow
 def test_single_pictures_are_stacked_also_in_a_loop_of_ones_own(tmp_path):
     def game():
         corridor, space = changed(length=9)(), spaces.Box(0, 255, (16, 16), np.uint8)
@@ -163,3 +172,81 @@ def test_an_environment_that_takes_no_render_mode_is_drawn_too(agent, tmp_path, 
     monkeypatch.setitem(gymnasium.registry, "Plain-v0", spec)
     video = breakout.record(agent, tmp_path / "a.mp4", game="Plain-v0", plain=True, max_steps=2)
     assert decode(video)[0][0].mean() == pytest.approx(99, abs=3)
+
+
+def test_a_picture_that_is_redrawn_in_place_still_shows_motion():
+    canvas = np.zeros((16, 16), np.uint8)
+
+    def step(self, action):
+        canvas[:] += 1
+        return canvas, 0, False, False, {}
+
+    space, reset = spaces.Box(0, 255, (16, 16), np.uint8), lambda *_, **__: (canvas, {})
+    games = open_game(changed(observation_space=space, reset=reset, step=step))
+    for _ in range(3):
+        games.step(np.zeros(1, int))
+    assert games.observations[0, :, 0, 0].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.slow
+def test_a_large_picture_is_kept_small_and_the_agent_still_takes_it_whole(tmp_path):
+    picture = np.zeros((480, 640, 3), np.uint8)
+    picture[:3, :8, 1] = 200
+    game = changed(
+        observation_space=spaces.Box(0, 255, picture.shape, np.uint8),
+        reset=lambda *_, **__: (picture, {}),
+        step=lambda *_: (picture, 0, False, False, {}),
+    )
+    (seen,) = open_game(game).observations
+    assert (seen.shape, seen[0, 0, 0].tolist(), seen.sum()) == ((4, 80, 80, 3), [0, 100, 0], 400)
+    small = {"envs_per_thread": 2, "t_max": 2, "normalise": False, "reward_clip": True}
+    with mock.patch("breakout.games.statistics.STEPS", 10):
+        breakout.train(game=game, run_dir=tmp_path, **small, **QUICK)
+    agent = breakout.load_agent(tmp_path)
+    assert agent.act(picture) in (0, 1)
+    whole = np.stack([picture] * 4)[None]
+    np.testing.assert_equal(agent.decide(whole), agent.decide(seen[None]))
+
+
+def test_rewards_may_mix_numbers_and_arrays_of_one_and_none_is_named():
+    rewards = [np.float32([1.5]), 2, np.float64(3), None, 0, 0]
+    games = open_game(changed(step=lambda *_: (np.zeros(1), rewards.pop(0), False, False, {})), 3)
+    assert games.step(np.zeros(3, int)).rewards.tolist() == [1.5, 2, 3]
+    with pytest.raises(RunError, match="gave the reward None"):
+        games.step(np.zeros(3, int))
+
+
+@pytest.mark.slow
+def test_a_run_in_which_no_game_ends_says_so_early_and_once(tmp_path):
+    settings = QUICK | {"steps": 4000, "envs_per_thread": 2}
+    with pytest.warns(UserWarning, match="No game has ended.*--max-game-steps") as warnings:
+        breakout.train(game=Corridor, run_dir=tmp_path, **settings)
+    assert sum("No game" in str(warning.message) for warning in warnings) == 1
+
+
+@pytest.mark.slow
+def test_a_failed_run_and_its_eval_put_the_score_beside_random_play_and_the_mark(tmp_path, capsys):
+    assert main(["--game=MountainCar-v0", "--steps=1", f"--run-dir={tmp_path}"]) == 0
+    assert main(["eval", str(tmp_path)]) == 0
+    verdict = (
+        "This does not beat random play, which scores -200.0. It is below the task's mark of -110."
+    )
+    assert capsys.readouterr().out.count(verdict) == 2
+
+
+@pytest.mark.slow
+def test_a_recording_gives_up_on_a_game_that_hangs(agent, tmp_path):
+    released = threading.Event()
+    game = changed(metadata=Drawn.metadata, render=lambda self: released.wait())
+    with pytest.raises(RunError, match="stalled: no step for 3 s"):
+        breakout.record(agent, tmp_path / "a.gif", game=game, stall_seconds=3)
+    released.set()
+
+
+def test_a_registered_id_wins_over_an_atari_game_of_that_name(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Tetris-v0", Corridor)
+    monkeypatch.setitem(gymnasium.registry, "Tetris-v0", spec)
+    assert [breakout.Settings(game=x).game for x in ("Tetris-v0", "Tetris")] == [
+        "Tetris-v0",
+        "tetris",
+    ]

@@ -180,6 +180,7 @@ def test_a_game_starts_with_no_ops_alone_and_its_first_serve_varies():
     assert len({frames.tobytes() for frames in games.observations}) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"mode": 8}, {"difficulty": 1, "full_action_space": True}])
 def test_a_mode_or_a_difficulty_reaches_the_emulator(options):
     usual, other = (
@@ -210,3 +211,14 @@ def test_mix_sticky_frees_every_second_worker_of_sticky_actions():
         mixed = screen_after_play(worker, sticky=0.25, mix_sticky=True)
         assert mixed == screen_after_play(worker, sticky=same)
         assert mixed != screen_after_play(worker, sticky=other)
+
+
+@pytest.mark.parametrize("crop", [False, True])
+def test_the_usual_mode_gives_the_usual_frames_to_one_grey_level(crop):
+    usual, mode_0 = (
+        Games(GameSpec("breakout", Atari, crop=crop, env_kwargs=x), derive_seeds(1, 0), NO_LIMITS)
+        for x in ({}, {"mode": 0})
+    )
+    for action in [0, 0, 2, 2, 3]:  # Unserved, since the ball's path depends on the start.
+        usual.step(np.array([action])), mode_0.step(np.array([action]))
+        assert np.abs(usual.observations - mode_0.observations.astype(int))[0, -1].max() <= 1

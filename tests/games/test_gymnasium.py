@@ -67,6 +67,7 @@ def open_game(game, count=1):
     )
 
 
+@pytest.mark.slow
 def test_the_defaults_learn_an_awkward_environment_from_a_function(tmp_path):
     def not_good(progress):
         return progress.episodes < 100 or progress.mean_score_100 < 9300
@@ -86,6 +87,7 @@ def test_the_defaults_learn_an_awkward_environment_from_a_function(tmp_path):
         breakout.resume(tmp_path, game=with_spaces(actions=spaces.Discrete(3)), verbose=False)
 
 
+@pytest.mark.slow
 def test_the_panel_shows_values_in_the_environments_own_rewards(tmp_path, monkeypatch):
     breakout.train(game="CartPole-v1", steps=1, reward_scale=0.25, run_dir=tmp_path, **QUICK)
     agent = breakout.load_agent(tmp_path)
@@ -112,6 +114,7 @@ def test_truncation_is_not_termination():
     assert np.abs(games.observations).max() <= 0.05, "the next game has begun"
 
 
+@pytest.mark.slow
 def test_a_module_is_imported_only_when_the_command_names_it(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -185,6 +188,7 @@ def test_vectors_get_the_dense_network_and_pictures_the_convolutional(space, pre
     assert model(frames)[0].shape == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_picture_environment_trains_and_plays(tmp_path):
     game = with_spaces(spaces.Box(0, 255, (10, 12, 3), np.uint8))
     breakout.train(game=game, run_dir=tmp_path, steps=1, envs_per_thread=4, t_max=4, **QUICK)

@@ -19,6 +19,7 @@ def decode(path):
         return [f.to_ndarray(format="rgb24") for f in frames], [f.time for f in frames]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["mp4", "gif"])
 def test_a_video_holds_the_pictures_at_true_speed(shipped, tmp_path, suffix):
     path = breakout.record(shipped, tmp_path / f"새 폴더/a b.{suffix}", max_steps=31)
@@ -66,6 +67,7 @@ def test_everything_that_the_panel_is_given_shows(actions):
         assert (changed != draw(moment, spec, plain=False)).any(), name
 
 
+@pytest.mark.slow
 def test_training_records_clips(tmp_path):
     train_toy(tmp_path, steps=64, eval_every=1000, eval_episodes=1, eval_video=True)
     assert len(decode(next((tmp_path / "clips").iterdir()))[0]) == 10

@@ -7,7 +7,7 @@ from tests.helpers import train_toy
 
 
 def show(keys, polls=40, pictures_wanted=None):
-    """Press the keys once the window opens. Returns it, the pictures taken and the last shown."""
+    """Press the keys as the window opens. Returns it, the pictures taken and the last shown."""
     window, taken, seen = Window(), [], []
 
     def pictures():
@@ -16,13 +16,14 @@ def show(keys, polls=40, pictures_wanted=None):
             yield taken[-1]
 
     def keep_open():
-        if not seen:
-            for key in keys:
-                pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key))
         seen.append(pygame.display.get_surface().get_at((5, 5)).r)
         return len(taken) < pictures_wanted if pictures_wanted else len(seen) < polls
 
-    window.speed = 0.25 if keys else 8  # Slow enough that the keys come before the next picture.
+    # The keys wait for the window's first look at its events, however slow the machine.
+    pygame.display.init()
+    for key in keys:
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
+    window.speed = 0.25 if keys else 8
     window.show(pictures(), keep_open)
     return window, len(taken), seen
 
@@ -53,15 +54,16 @@ def test_up_and_down_change_speed(keys, speed):
 
 @pytest.mark.parametrize("key", [pygame.K_q, pygame.K_ESCAPE])
 def test_quitting(key):
-    assert len(show([key])[2]) == 1
+    assert show([key])[1:] == (1, [])
 
 
+@pytest.mark.slow
 def test_closing_the_watch_window_leaves_training_running(tmp_path):
     closed_at = []
 
     def close_the_window(progress):
         if not closed_at and pygame.display.get_init() and pygame.display.get_surface():
-            pygame.event.post(pygame.Event(pygame.QUIT))
+            pygame.event.post(pygame.event.Event(pygame.QUIT))
             closed_at.append(progress.steps)
         return not closed_at or pygame.display.get_init() or progress.steps < closed_at[0] + 500
 

@@ -43,6 +43,6 @@ def write_group(folder, slopes, **settings):
         scores = [slope * i for i in range(1, 201)]
         write_run(folder / f"seed-{seed}", scores, seed=seed, **settings)
     seeds = list(range(len(slopes)))
-    content = {"format_version": 4, "seeds": seeds, "settings": SETTINGS | settings}
+    content = {"format_version": 5, "seeds": seeds, "settings": SETTINGS | settings}
     (folder / "seeds.json").write_text(json.dumps(content))
     return folder

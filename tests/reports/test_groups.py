@@ -75,7 +75,7 @@ def test_a_config_that_was_edited_after_the_run_changes_no_label(tmp_path):
     edited = write_run(tmp_path / "a", [1], t_max=99)
     ran = SETTINGS | {"t_max": 5, "clip_frames": 1}  # An old setting, which the upgrade drops.
     write_summary(edited, settings=ran, settings_version=4)
-    table = compare(edited, write_run(tmp_path / "b", [1], t_max=9))
+    table = compare(edited, write_run(tmp_path / "b", [1], t_max=9, format_version=4))
     assert column(table, "name") == ["t_max=5", "t_max=9"]
 
 
@@ -87,7 +87,7 @@ def test_a_setting_that_changed_on_the_way_is_shown_and_not_pooled(tmp_path):
     }
     for name, values in earlier.items():
         settings = SETTINGS | {"entropy_weight": 0.002, "seed": int(name[-1])}
-        write_summary(folder / name, settings=settings, settings_version=4, earlier_settings=values)
+        write_summary(folder / name, settings=settings, settings_version=5, earlier_settings=values)
     table = compare(folder)
     assert column(table, "name") == ["entropy_weight=0.002", "entropy_weight=0.01 then 0.002"]
     assert column(table, "seeds") == [2, 1]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from PIL import Image
 
@@ -100,3 +102,11 @@ def test_the_legend_is_whole_and_covers_no_curve(tmp_path, count, length):
     assert not legend.overlaps(axes.bbox)
     assert all(figure.bbox.contains(*corner) for corner in legend.corners())
     assert axes.bbox.width > 5 * figure.dpi
+
+
+def test_a_pattern_that_the_shell_left_alone_is_expanded(tmp_path, capsys):
+    for name in ("a", "b", "[ab]"):
+        write_run(tmp_path / "runs" / name, [1], name=name)
+    for pattern, names in (("?", ["a", "b"]), ("[ab]", ["[ab]"])):
+        assert main(["compare", str(tmp_path / "runs" / pattern), "--json"]) == 0
+        assert [row["name"] for row in json.loads(capsys.readouterr().out)["rows"]] == names

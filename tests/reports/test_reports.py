@@ -7,14 +7,21 @@ from types import SimpleNamespace
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from breakout import Progress
+from breakout import Progress, Settings
 from breakout.reports.console import Console
 from tests.helpers import scalars, summary
 
 
 def test_tensorboard_has_the_usual_tags_the_settings_and_the_graph(finished_run):
     train = ["entropy", "entropy_loss", "explained_variance", "gradient_norm", "policy_lag"]
-    train += ["lock_wait", "learning_rate", "policy_loss", "value_loss"]
+    train += [
+        "lock_wait",
+        "learning_rate",
+        "policy_loss",
+        "value_loss",
+        "clip_fraction",
+        "approx_kl",
+    ]
     tags = {"rollout/ep_rew_mean", "rollout/ep_len_mean", "time/fps", "eval/mean_reward"}
     points = scalars(finished_run)
     assert tags | {f"train/{name}" for name in train} <= set(points)
@@ -52,6 +59,7 @@ def test_the_console_fits_80_columns_and_is_plain_when_piped(terminal, monkeypat
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     console = Console()
+    console.on_start(Settings())
     console.on_progress(Progress(12_345_678, 99, 9, 412.3, 9, 12_345, 0.5, 40_000, 0, {}))
     console.close()
     out = capsys.readouterr().out

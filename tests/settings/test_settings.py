@@ -1,5 +1,6 @@
 import dataclasses
 import os
+import re
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from breakout.settings.presets import PRESETS
 from breakout.settings.settings import overlay
 from breakout.storage.config_file import format_config, read_config
 from breakout.training.progress import scheduled_rate
+from tests.helpers import ROOT
 
 NAMES = list(Settings().as_dict())
 ANYTHING = st.one_of(
@@ -20,6 +22,7 @@ ANYTHING = st.one_of(
 )  # fmt: skip
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.sampled_from(NAMES), ANYTHING, max_size=2))
 def test_any_settings_are_refused_in_one_line_or_survive_a_file(tmp_path, given_settings):
     try:
@@ -121,6 +124,7 @@ def test_replacing_can_take_a_choice_back():
     assert dataclasses.replace(Settings(t_max=3), t_max=None) == Settings()
 
 
+@pytest.mark.slow
 def test_train_fills_in_for_the_game_that_it_is_given(tmp_path):
     train(Settings(threads=1), game="CartPole-v1", run_dir=tmp_path, callback=lambda _: False)
     stored = Settings(**read_config(tmp_path / "config.toml"))
@@ -144,8 +148,49 @@ def test_a_setting_with_no_effect_is_refused(choices):
         Settings(**choices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", [{"optimizer": "rmsprop"}, {"loss": "paper"}])
 def test_a_flag_wins_over_a_runs_file_even_where_it_leaves_a_setting_unused(flag, tmp_path):
     (tmp_path / "a.toml").write_text(format_config(Settings(game="CartPole-v1", eval_every=0)))
     result = train(config=tmp_path / "a.toml", steps=1, run_dir=tmp_path / "run", **flag)
     assert read_config(result.run_dir / "config.toml").items() >= flag.items()
+
+
+def test_replacing_does_not_depend_on_the_order_of_keywords():
+    assert Settings(chosen={"t_max": 3, "seed": 1}, seed=2) == Settings(t_max=3, seed=2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "is_slippery:False,map_name:8x8,desc:['SF','FG'],g:1e-3",
+        '{"is_slippery": false, "map_name": "8x8", "desc": ["SF", "FG"], "g": 0.001}',
+        "{is_slippery: false, map_name: 8x8, desc: ['SF', 'FG'], g: 0.001}",  # As cmd leaves it.
+    ],
+)
+def test_env_kwargs_as_people_write_them(text):
+    expected = {"is_slippery": False, "map_name": "8x8", "desc": ["SF", "FG"], "g": 0.001}
+    assert Settings(env_kwargs=text).env_kwargs == expected
+
+
+@pytest.mark.parametrize("text", ["a:1 b:2", "a:[SF,FG]", "a:", "a", "3", '{"a": 1'])
+def test_unclear_env_kwargs_are_refused(text):
+    with pytest.raises(InputError, match="must be like"):
+        Settings(env_kwargs=text)
+
+
+def test_tiny_batches_are_not_standardised():
+    tiny = {"game": "CartPole-v1", "envs_per_thread": 1, "t_max": 5}
+    assert Settings(game="CartPole-v1").standardise_advantages
+    assert not Settings(**tiny).standardise_advantages
+    with pytest.raises(InputError, match="every advantage 0"):
+        Settings(standardise_advantages=True, **tiny)
+
+
+def test_only_the_files_that_build_test_for_a_variant():
+    readers = [
+        x.name
+        for x in (ROOT / "breakout").rglob("*.py")
+        if re.search(r"\.variants\b(?!\.| import)", x.read_text("utf-8"))
+    ]
+    assert sorted(readers) == ["build_agent.py", "build_learner.py"]

@@ -14,6 +14,7 @@ def gradients(agent, bfloat16):
     return parts.learner.gradients(parts.shared.snapshot(), random_batch(agent, 4))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "lstm"])
 def test_bfloat16_rounds_the_gradients_and_nothing_else(preset, monkeypatch):
     # Any CPU can compute in bfloat16. One without the instructions is only slower.
@@ -32,6 +33,7 @@ def test_bfloat16_rounds_the_gradients_and_nothing_else(preset, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_a_cpu_without_bfloat16_keeps_to_float32(monkeypatch):
     monkeypatch.setattr("breakout.speed.precision.cpu_flags", lambda: {"avx2", "avx512f"})
     agent = make_agent()

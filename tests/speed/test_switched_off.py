@@ -7,6 +7,7 @@ import breakout
 from tests.helpers import run, train_toy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_the_speed_ups_change_no_weight_beyond_rounding(preset, tmp_path):
     settings = {"preset": preset, "threads": 1, "steps": 96, "t_max": 8, "bfloat16": False}

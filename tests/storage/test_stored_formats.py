@@ -45,6 +45,7 @@ def test_each_file_opens_with_its_content():
     )
 
 
+@pytest.mark.slow
 def test_the_run_resumes_and_keeps_what_it_had(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     breakout.resume(folder, steps=192, verbose=False)
@@ -65,6 +66,7 @@ class AdamOfFormat1(keras.optimizers.Adam):
         super().update_step(gradient, weight, rate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "lstm", "paper", "textbook"])
 def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypatch):
     def exactly_as_then(_, previous, current):  # Today's frames may be a grey level away.
@@ -94,12 +96,14 @@ def test_each_preset_answers_and_trains_on_as_it_did(preset, tmp_path, monkeypat
         np.testing.assert_allclose(ours, change, atol=0.01 * np.abs(change).max())
 
 
+@pytest.mark.slow
 def test_an_agent_is_made_from_a_spec_and_weights(shipped, finished_run):
     for agent in (shipped, breakout.load_agent(finished_run)):
         twin = breakout.Agent(agent.spec, agent.get_weights())
         np.testing.assert_equal(twin.decide(random_frames(2)), agent.decide(random_frames(2)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "frames"),
     [
@@ -151,6 +155,7 @@ def test_a_hand_written_file_takes_todays_defaults(version, tmp_path):
     assert breakout.Settings(**read_config(tmp_path / "mine.toml")) == breakout.Settings(t_max=8)
 
 
+@pytest.mark.slow
 def test_format_4_answers_as_it_did_and_resumes(tmp_path):
     sweep = shutil.copytree(DATA / "format_4", tmp_path / "sweep")
     first, expected = sweep / "t_max=8/seed-0", json.loads((sweep / "expected.json").read_text())

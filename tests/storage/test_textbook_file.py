@@ -79,6 +79,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, length):
         open_model(tmp_path / "cut.h5")
 
 
+@pytest.mark.slow
 def test_training_continues_from_an_actor_file(tmp_path, capsys):
     path, folder = tmp_path / "actor.h5", tmp_path / "run"
     arrays = write_keras2_file(path, ACTOR, "2.2.5")
@@ -98,6 +99,7 @@ def test_training_continues_from_an_actor_file(tmp_path, capsys):
 
 @pytest.mark.skipif(not BOOK.is_dir(), reason=f"the book's own weights are not in {BOOK}")
 @pytest.mark.parametrize(("number", "anti_aliasing"), [(4, False), (5, True)])
+@pytest.mark.slow
 def test_the_books_own_weights_play_well(number, anti_aliasing):
     agent = breakout.load_agent(BOOK / f"breakout_a3c_{number}_actor.h5")
     assert agent.spec.has_critic

@@ -25,7 +25,10 @@ from tests.helpers import (
 )
 from tests.training.test_resume import assert_continuous, checkpoints
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs terminals and /dev/full")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs terminals and /dev/full"),
+]
 
 
 def games(folder):

@@ -1,5 +1,6 @@
 """`best.keras` is never replaced by a worse agent."""
 
+import dataclasses
 import json
 import shutil
 import threading
@@ -11,11 +12,13 @@ import numpy as np
 import pytest
 
 import breakout
+from breakout.playback.evaluation import evaluate_under
 from breakout.runtime import tf
 from breakout.storage.csv_files import read_log
 from breakout.storage.keras_file import read_description
 from tests.helpers import scalars, train_toy
 
+pytestmark = pytest.mark.slow
 GOOD = {"discount": 0.5, "schedule": "constant", "steps": 100_000}
 
 
@@ -106,7 +109,7 @@ def test_a_short_run_evaluates_on_its_own_games_and_limit_and_has_a_full_curve(t
     assert len(scalars(tmp_path)["rollout/ep_rew_mean"]) >= 100
     in_training, seeds[:] = set(seeds), []
     breakout.evaluate(tmp_path, game=game, max_steps=2)
-    assert set(seeds) & in_training == {None, 0}, "only the trial at the start is shared"
+    assert set(seeds) & in_training == {0, 1}, "only the trial at the start is shared"
 
 
 def test_a_run_that_is_stopped_in_its_first_evaluation_has_a_best(tmp_path):
@@ -124,3 +127,17 @@ def test_a_run_that_is_stopped_in_its_first_evaluation_has_a_best(tmp_path):
 
     settings = {"eval_every": 1000, "callback": lambda _: not evaluating.is_set()}
     assert breakout.train(game=game, run_dir=tmp_path, **settings).best_path.exists()
+
+
+def test_the_last_evaluation_scores_the_best_again_on_its_own_games(tmp_path, monkeypatch):
+    """A lucky score on a few games must not keep an agent the best."""
+
+    def lucky_on_few_games(agent, rules, *more):
+        result = evaluate_under(agent, rules, *more)
+        return dataclasses.replace(result, mean=result.mean + 1000 * (rules.episodes == 10))
+
+    monkeypatch.setattr("breakout.training.evaluator.evaluate_under", lucky_on_few_games)
+    breakout.train(game="CartPole-v1", steps=2000, eval_every=1000, run_dir=tmp_path, verbose=False)
+    lucky, last = read_log(tmp_path / "evaluations.csv")[1]
+    best = read_description(tmp_path / "best.keras").score
+    assert last["mean"] - 1e-6 <= best <= 500 < lucky["mean"]

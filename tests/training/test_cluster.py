@@ -10,6 +10,7 @@ import pytest
 
 from tests.helpers import ROOT
 
+pytestmark = pytest.mark.slow
 ISOLATED = [
     "unshare",
     "--map-root-user",

@@ -47,6 +47,7 @@ def stop(process, number):
     return out
 
 
+@pytest.mark.slow
 @posix_only
 def test_one_run_survives_signals_a_rival_and_a_kill(tmp_path, capsys):
     def playing_past(games):
@@ -127,6 +128,7 @@ def test_a_workers_exception_saves_and_exits_1(tmp_path, monkeypatch, capsys):
     assert has_saved_steps(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_stalled_worker_is_reported(tmp_path, monkeypatch):
     released = threading.Event()
     sabotage_worker_1(monkeypatch, released.wait)
@@ -136,6 +138,7 @@ def test_a_stalled_worker_is_reported(tmp_path, monkeypatch):
     assert has_saved_steps(tmp_path)
 
 
+@pytest.mark.slow
 def test_divergence_stops_the_run_and_reaches_no_file(run_copy):
     config = run_copy / "config.toml"
     config.write_text(config.read_text().replace("learning_rate = 0.0007", "learning_rate = 1e30"))
@@ -146,6 +149,7 @@ def test_divergence_stops_the_run_and_reaches_no_file(run_copy):
     assert all(all_finite(read_checkpoint(path).weights) for path in checkpoints(run_copy))
 
 
+@pytest.mark.slow
 def test_more_threads_than_steps_and_no_finished_game(tmp_path, capsys):
     flags = ["--threads", "4", "--steps", "1", "--t-max", "1", "--envs-per-thread", "1"]
     assert main([*TOY_FLAGS, *flags, "--run-dir", str(tmp_path)]) == 0
@@ -157,6 +161,7 @@ def test_more_threads_than_steps_and_no_finished_game(tmp_path, capsys):
     assert main(["plot", str(tmp_path), "--out", str(tmp_path / "x.png")]) == 2
 
 
+@pytest.mark.slow
 def test_a_full_and_then_read_only_disk(tmp_path):
     private = ["unshare", "--map-root-user", "--mount"]
     if sys.platform != "linux" or subprocess.run([*private, "true"]).returncode:
@@ -181,6 +186,7 @@ def test_a_full_and_then_read_only_disk(tmp_path):
     assert not list(tmp_path.rglob("*.partial"))
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_suspended_run_does_not_spend_its_minutes(tmp_path):
     process = start(*TOY_FLAGS, "--minutes=0.1", "--run-dir", tmp_path)

@@ -16,6 +16,7 @@ from examples import homework
 from tests.helpers import ROOT, TOY_FLAGS, scalars, summary, train_toy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "lstm"])
 def test_the_homework_trains_its_head_and_the_run_outlives_its_file(preset, tmp_path, capsys):
     source, run = shutil.copy(ROOT / "examples/homework.py", tmp_path), tmp_path / "run"
@@ -37,6 +38,7 @@ def test_the_homework_trains_its_head_and_the_run_outlives_its_file(preset, tmp_
         assert main([*command, str(run)]) == 0
 
 
+@pytest.mark.slow
 def test_the_homework_learns(tmp_path):
     def not_good(progress):
         return progress.episodes < 100 or progress.mean_score_100 < 100
@@ -48,6 +50,7 @@ def test_the_homework_learns(tmp_path):
     assert result.progress.mean_score_100 > 90
 
 
+@pytest.mark.slow
 def test_a_loss_gets_the_estimators_returns_and_the_settings_that_it_names(tmp_path):
     def loss(outputs, batch, entropy_weight):
         terms = {"returns": tf.reduce_mean(batch.returns), "weight": entropy_weight}
@@ -92,6 +95,7 @@ def mine_loss(outputs, batch, guess_weight):
 """
 
 
+@pytest.mark.slow
 def test_the_edits_that_contributing_lists_work_and_unedited_code_reads_the_run(tmp_path):
     package = shutil.copytree(ROOT / "breakout", tmp_path / "breakout")
 

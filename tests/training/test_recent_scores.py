@@ -39,6 +39,7 @@ def test_no_mean_comes_from_the_shortest_games(workers, games, resumed):
         assert np.mean([means[position] for means in runs]) == pytest.approx(505, abs=70)
 
 
+@pytest.mark.slow
 def test_a_run_shows_and_plots_no_mean_until_its_first_round_has_ended(tmp_path):
     seen = []
     settings = {

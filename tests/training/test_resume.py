@@ -44,6 +44,7 @@ def test_a_moved_run_is_extended_with_its_state_and_curves(run_copy, capsys):
     assert_continuous(run_copy)
 
 
+@pytest.mark.slow
 def test_resuming_a_finished_run_changes_no_weight_or_average(run_copy, capsys):
     before = read_checkpoint(checkpoints(run_copy)[-1])
     (run_copy / "model.keras").unlink()
@@ -57,6 +58,7 @@ def test_resuming_a_finished_run_changes_no_weight_or_average(run_copy, capsys):
     np.testing.assert_equal(breakout.load_agent(run_copy).get_weights(), before.weights)
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_falls_back_and_the_curves_rewind(run_copy):
     *_, older, newest = checkpoints(run_copy)
     newest.write_bytes(newest.read_bytes()[:5000])
@@ -70,6 +72,7 @@ def test_a_damaged_checkpoint_falls_back_and_the_curves_rewind(run_copy):
     assert_continuous(run_copy)
 
 
+@pytest.mark.slow
 def test_a_time_budget_ends_the_run_and_the_schedule(tmp_path):
     progress = train_toy(tmp_path, minutes=0.02).progress
     assert progress.seconds >= 1.2

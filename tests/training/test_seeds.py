@@ -14,6 +14,7 @@ from tests.helpers import DATA, ROOT, monitor, run, scalars, summary
 SMALL = {"game": "CartPole-v1", "steps": 3000, "verbose": False, "threads": 2, "eval_every": 0}
 
 
+@pytest.mark.slow
 def test_resuming_the_folder_finishes_whichever_seeds_are_unfinished(tmp_path, capsys):
     def stop_in_the_second(progress):
         if (tmp_path / "seed-7").exists():
@@ -46,6 +47,7 @@ def test_resuming_the_folder_finishes_whichever_seeds_are_unfinished(tmp_path, c
         breakout.load_agent(tmp_path)
 
 
+@pytest.mark.slow
 def test_a2c_learns_with_no_stale_gradient_and_one_update_for_all(tmp_path):
     def not_good(progress):
         return progress.episodes < 100 or progress.mean_score_100 < 100
@@ -82,6 +84,7 @@ def test_init_from_goes_on_with_the_models_game(shipped, tmp_path):
         assert np.all([word in notes[-1] for word in ("preset = fast", "crop = true")])
 
 
+@pytest.mark.slow
 def test_a_budget_that_the_seeds_have_passed_replaces_nothing(tmp_path):
     breakout.train(seeds=[0, 1], run_dir=tmp_path, **SMALL)
     files = [tmp_path / "seeds.json", *tmp_path.glob("*/config.toml")]
@@ -90,6 +93,7 @@ def test_a_budget_that_the_seeds_have_passed_replaces_nothing(tmp_path):
     assert [path.read_text() for path in files] == before
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_side_by_side_and_is_compared_evaluated_and_resumed(tmp_path, capsys):
     flags = ["--game=CartPole-v1", "--steps=2000", "--threads=1", "--eval-every=0", "--seeds=3"]
     done = run(*flags, "--sweep=learning_rate=1e-3,1e-4", "--jobs=2", "--run-dir", tmp_path)
@@ -110,6 +114,7 @@ def test_a_sweep_trains_side_by_side_and_is_compared_evaluated_and_resumed(tmp_p
     assert printed["scores"] == breakout.evaluate(tmp_path, episodes=3)[1].scores
 
 
+@pytest.mark.slow
 def test_only_runs_of_one_function_are_pooled(tmp_path):
     def train(name, seed, limit):
         def game():
@@ -122,6 +127,7 @@ def test_only_runs_of_one_function_are_pooled(tmp_path):
     assert sorted(row["seeds"] for row in breakout.compare(tmp_path).rows) == [1, 2]
 
 
+@pytest.mark.slow
 def test_an_old_folder_of_seeds_keeps_its_starting_model_when_it_is_extended(tmp_path):
     folder = shutil.copytree(DATA / "format_2/seeds", tmp_path / "seeds")
     content = json.loads((folder / "seeds.json").read_text())
@@ -131,6 +137,7 @@ def test_an_old_folder_of_seeds_keeps_its_starting_model_when_it_is_extended(tmp
     assert str(DATA) not in (folder / "seeds.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_group_that_fails_as_it_starts_leaves_its_folder_free(tmp_path):
     (tmp_path / "breakout.py").write_text("def network(x): return None")
     flags = ["--game=CartPole-v1", "--seeds=0,1", "--network=breakout.py:network", "--run-dir=runs"]

@@ -14,6 +14,7 @@ from tests.helpers import MIXED_NETWORK, ROOT, TOY_FLAGS, random_frames, train_t
 layers = keras.layers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [[], ["--preset=lstm"], ["--preset=paper", "--envs-per-thread=1"]]
 )

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import breakout
 from breakout.runtime import keras
@@ -8,6 +9,7 @@ from tests.helpers import make_agent, make_parts, random_states, train_toy
 SMALL = {"threads": 1, "envs_per_thread": 2, "t_max": 4}
 
 
+@pytest.mark.slow
 def test_the_average_acts_and_the_weights_behind_it_learn_as_without_it():
     agent = make_agent()
     plain = make_parts(averaging=0, **SMALL).shared
@@ -39,6 +41,7 @@ def test_a_layers_constraint_still_holds():
     assert not kernel.numpy().any()
 
 
+@pytest.mark.slow
 def test_a_run_saves_the_average_and_resumes_with_both_or_with_either(tmp_path):
     def newest():
         return read_newest(tmp_path / "checkpoints", print)

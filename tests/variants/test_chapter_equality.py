@@ -70,6 +70,7 @@ def test_as_printed_reproduces_both_updates():
         assert critic_loss == pytest.approx(REFERENCE[f"{update}_critic_loss"], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_corrected_update_differs():
     assert largest_error(*chapters_worker(as_printed=False), "u1")[0] > 1e-5
 

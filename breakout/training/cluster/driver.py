@@ -125,7 +125,8 @@ class Driver:
             keep_going = self._counters.keep_going()
             if not keep_going and not isinstance(request, Gradients):
                 return
-            will_act = self._settings.averaging and not isinstance(request, Gradients)
+            differs = self._settings.averaging or self._spec.deviation_scale
+            will_act = differs and not isinstance(request, Gradients)
             acting = self._saver.weights() if will_act else {}
             reply = Reply(keep_going, self._counters.learning_rate(), weights, acting, updates)
             call = actor.exchange.remote(reply)
