@@ -13,10 +13,10 @@ from breakout.machine import usable_cpus
 
 __all__ = ["choose_device", "keras", "tf"]
 
-# Notices, and complaints that a machine without a GPU has no CUDA.
+# Notices, and complaints that a machine without a GPU has no CUDA, or runs Windows.
 _BANNER = re.compile(
     r"^I\d{4} |absl::InitializeLog|Unable to register cu\w+ factory"
-    r"|failed call to cuInit|Source Location Trace|stream_executor/cuda/"
+    r"|failed call to cuInit|Source Location Trace|stream_executor/cuda/|on native Windows"
 )
 
 

@@ -16,7 +16,7 @@ from breakout.settings.values import Number, UserFunction, setting_for
 from breakout.storage.agent_spec import AgentSpec
 from breakout.storage.files import PathLike, local_path, output_path
 from breakout.storage.loading import ModelFile, open_model
-from breakout.storage.sweep_folder import runs_in
+from breakout.storage.run_folder import sound_runs_in
 from breakout.threads import STALL_SECONDS, Team, interruptibly
 
 if TYPE_CHECKING:
@@ -58,12 +58,13 @@ def evaluate(
 ) -> Any:
     """Score an agent, or anything that `load_agent` opens, on whole games.
 
-    Returns an `Evaluation`; or, for a folder of seeds or a sweep, a list with one for each run.
+    Returns an `Evaluation`; or, for a folder of seeds or a sweep, a list with one for each run
+    that has not failed.
     With `verbose`, a bar counts the games.
     """
     rules = Rules(episodes, seed, greedy, sticky, max_steps, idle_steps or 0, env_kwargs)
     patience = Number(1).parse("stall_seconds", stall_seconds)
-    runs = runs_in(local_path(agent)) if isinstance(agent, str | os.PathLike) else []
+    runs = sound_runs_in(local_path(agent)) if isinstance(agent, str | os.PathLike) else []
     named: Sequence[Agent | PathLike | None] = runs or [agent]
     agents = [checked(each, rules, game, anti_aliasing, patience) for each in named]
 

@@ -122,10 +122,14 @@ def resume(**arguments: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def evaluate(model: str | None, as_json: bool, **arguments: Any) -> None:
     """Score an agent on whole games. MODEL may also be a folder of seeds, or a sweep."""
+    from breakout.storage.run_folder import sound_runs_in
     from breakout.storage.sweep_folder import runs_in
 
     answer = breakout.evaluate(model, verbose=True, **arguments)
-    folders = runs_in(local_path(model)) if model else []
+    folders = sound_runs_in(local_path(model)) if model else []
+    for run in runs_in(local_path(model)) if model else []:
+        if run not in folders:
+            print(f"warning: {run} has failed, and is left out.", file=sys.stderr)
     runs = dict(zip(folders, answer, strict=True)) if folders else {}
     if as_json:
         each = [_as_json(result) | {"run": str(run)} for run, result in runs.items()]

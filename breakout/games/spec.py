@@ -144,15 +144,16 @@ def is_single_picture(shape: tuple[int, ...]) -> bool:
 
 def shrink(picture: Array) -> Array:
     """A large picture with sides of 80 to 159, by the mean of each block of pixels."""
+    small = picture
     for axis in picture_axes(picture.shape)[:2]:
         if (block := picture.shape[axis] // 80) > 1:
-            rows = np.moveaxis(picture, axis, 0)
+            rows = np.moveaxis(small, axis, 0)
             blocks = rows[: len(rows) // block * block].reshape(-1, block, *rows.shape[1:])
-            means = blocks.mean(axis=1, dtype=np.float32)
-            picture = np.moveaxis(
-                means.astype(np.uint8) if rows.dtype == np.uint8 else means, 0, axis
-            )
-    return picture
+            small = np.moveaxis(blocks.mean(axis=1, dtype=np.float32), 0, axis)
+    if small is picture or picture.dtype != np.uint8:
+        return small
+    # Rounded away from the background, or a thin line in a grid of 0 and 1 would vanish.
+    return np.where(small > np.median(small), np.ceil(small), np.floor(small)).astype(np.uint8)
 
 
 def derive_seeds(count: int, *key: int) -> Array:

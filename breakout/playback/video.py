@@ -35,8 +35,9 @@ def write_video(
         else:
             stream = out.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "pal8" if palette else "yuv420p"
+        codec = stream.codec_context
+        codec.height, codec.width = first.shape[:2]
+        codec.pix_fmt = "pal8" if palette else "yuv420p"
         try:
             for picture in itertools.chain([first], pictures):
                 out.mux(stream.encode(_frame(picture, palette)))

@@ -162,10 +162,9 @@ class Keywords:
 
     def parse(self, name: str, value: Any) -> dict[str, Any] | None:
         with contextlib.suppress(ValueError, TypeError):
-            # A round trip through JSON shows that a run can store it.
-            parsed = json.loads(json.dumps(_read_value(value) if isinstance(value, str) else value))
-            if isinstance(parsed, str):
-                parsed = _read_pairs(parsed)
+            read = _read_value(value) if isinstance(value, str) else value
+            # After a round trip through JSON, training gets just what the run will store.
+            parsed = json.loads(json.dumps(_read_pairs(read) if isinstance(read, str) else read))
             if isinstance(parsed, dict) and "render_mode" not in parsed:
                 return parsed or None
         raise InputError(

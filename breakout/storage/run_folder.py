@@ -188,6 +188,15 @@ def existing_run(run_dir: PathLike) -> Iterator[RunFolder]:
         yield folder
 
 
+def sound_runs_in(folder: Path) -> list[Path]:
+    """Those of a folder of seeds or of a sweep that have not failed."""
+    runs = runs_in(folder)
+    sound = [run for run in runs if not (run / FAILURE).exists()]
+    if runs and not sound:
+        raise InputError(f"Every run in {folder} has failed. Each one's {FAILURE} says why.")
+    return sound
+
+
 def with_own_start(settings: Settings, folder: Path) -> Settings:
     """Copy the model of `init_from` into the folder, which then needs no path to outside."""
     source = Path(settings.init_from or "")

@@ -159,7 +159,7 @@ class Parts:
         _rehearse(update, self._weights, changed)
         return Learner(self._make_batches, metrics.finite(self.gradients), update)
 
-    def _build_shared_model(self, plain: Function, update: Function, threads: int) -> SharedModel:
+    def _build_shared_model(self, usual: Function, update: Function, threads: int) -> SharedModel:
         settings, device, decide = self._settings, self._agent.device, self._decide
         if "many_games" not in self._variants:  # Then it is also asked about a whole rollout.
             one, many = decide, self._agent.trace(None)
@@ -174,7 +174,7 @@ class Parts:
         if settings.lookahead and (ahead := lookahead.updates_ahead(threads)):
             forecast = Traced(partial(lookahead.forecast, ahead), device, *[self._weights] * 2)
             return lookahead.LookaheadModel(*parts, ahead=ahead, forecast=forecast)
-        shared: SharedModel = plain(*parts)
+        shared: SharedModel = usual(*parts)
         return shared
 
     def _read(self) -> list[tf.Tensor]:

@@ -80,7 +80,7 @@ def launch(plan: Plan, console: Listener, notes: Iterable[str]) -> TrainingResul
             interruptibly(_load_tensorflow)
             supervisor = interruptibly(_build, plan, games, cluster, console)
             with handling_signals(supervisor.interrupt):
-                progress = supervisor.run()  # It starts the workers, and watches over them.
+                progress = supervisor.run()  # A thread for each of `_build`'s jobs, watched.
             console.on_end(progress)
             if progress.fraction_done == 1:
                 supervisor.put_in_context()
@@ -115,7 +115,7 @@ def _build(
 
         jobs = Driver(plan, cluster, agent.spec, parts.shared, saver, counters, warnings.put).jobs()
     else:
-        jobs = {}  # What each thread runs: `Worker.work`.
+        jobs = {}  # Each thread runs `Parts.work`, which calls `Worker.work`.
         for index, own_games in enumerate(games):
             worker = parts.worker(own_games, action_random(settings, plan.state.launches, index))
             send = functools.partial(counters.add, index)

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import json
 from typing import Any
 
@@ -36,11 +35,7 @@ class Saver:
         if plan.checkpoint:
             self._restore(plan.checkpoint.optimizer_state)
         self.best = Best(plan, agent)
-
-    @functools.cached_property
-    def _copy(self) -> Agent:
-        """So that writing a file never holds the model lock."""
-        return Agent(self._agent.spec, self.weights(), self._agent.device)
+        self._copy = agent.copy()  # So that writing a file never holds the model lock.
 
     def weights(self) -> Weights:
         with self._parts.shared.reading:
@@ -76,6 +71,7 @@ class Saver:
             mean_score_100=score,
             episodes=state.episodes,
             best_score=state.best_score,
+            evaluated_at=state.evaluated_at,
             initial_learning_rate=self._settings.initial_rate,
             threads=threads,
             actors=actors,

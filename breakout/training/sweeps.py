@@ -94,7 +94,7 @@ def _finish(
         seed_folder(Path(name), seed): (seed, trial)
         for name, trial in trials.items()
         for seed in read_seeds(root.path / name)[0]
-        if not _is_finished(RunFolder(seed_folder(root.path / name, seed)), {})
+        if not _is_done(RunFolder(seed_folder(root.path / name, seed)))
     }
     jobs = min(len(waiting), *(_jobs_for(trial, jobs) for trial in trials.values()))
     outcomes: dict[Path, TrainingResult | Exception] = {}
@@ -102,8 +102,13 @@ def _finish(
     def record(run: Path, outcome: TrainingResult | Exception) -> None:
         root.follow()
         outcomes[run] = outcome
-        if isinstance(outcome, InputError) and not root.has_trained():
-            raise outcome  # The command is wrong, and would be for the other runs too.
+        refused = {x.parent for x, each in outcomes.items() if isinstance(each, InputError)}
+        if (
+            isinstance(outcome, InputError)
+            and len(refused) == len(trials)
+            and not root.has_trained()
+        ):
+            raise outcome  # No value can train, so the command is wrong.
         if isinstance(outcome, Exception):
             board.note_failure(run, str(outcome))
             RunFolder(root.path / run).write_failure(str(outcome))
@@ -183,9 +188,9 @@ def _store_changes(folders: list[Path], runs: list[RunFolder], changes: dict[str
 
 def _without_spent_budget(runs: list[RunFolder], changes: dict[str, Any]) -> dict[str, Any]:
     """A budget that a run has already passed must not replace the one that it was trained on."""
-    if all(_is_finished(run, {}) and _is_finished(run, changes) for run in runs):
+    if all(_has_spent_budget(run, {}) and _has_spent_budget(run, changes) for run in runs):
         return {}
-    for run in (run for run in runs if _is_finished(run, changes)):
+    for run in (run for run in runs if _has_spent_budget(run, changes)):
         stored = read_config(run.config)
         wanted = Settings(**overlay(stored, changes))
         if (wanted.steps, wanted.minutes) != (stored.get("steps"), stored.get("minutes")):
@@ -193,7 +198,16 @@ def _without_spent_budget(runs: list[RunFolder], changes: dict[str, Any]) -> dic
     return changes
 
 
-def _is_finished(run: RunFolder, changes: dict[str, Any]) -> bool:
+def _is_done(run: RunFolder) -> bool:
+    """A run may yet fail, or be stopped, in the evaluation of its final weights."""
+    if run.failure.exists() or not _has_spent_budget(run, {}):
+        return False
+    summary = json.loads(run.summary.read_bytes())
+    is_scored = summary.get("evaluated_at") in (None, summary["steps"])
+    return is_scored or read_config(run.config).get("eval_every") == 0
+
+
+def _has_spent_budget(run: RunFolder, changes: dict[str, Any]) -> bool:
     """By the summary, which is the last thing that a run saves."""
     with contextlib.suppress(OSError, json.JSONDecodeError, KeyError):
         summary = json.loads(run.summary.read_bytes())

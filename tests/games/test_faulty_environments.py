@@ -12,6 +12,7 @@ from gymnasium import spaces
 import breakout
 from breakout import InputError, RunError
 from breakout.cli import main
+from breakout.games.spec import shrink
 from tests.games.test_gymnasium import open_game
 from tests.playback.test_video import decode
 
@@ -250,3 +251,10 @@ def test_a_registered_id_wins_over_an_atari_game_of_that_name(monkeypatch):
         "Tetris-v0",
         "tetris",
     ]
+
+
+@pytest.mark.parametrize("background", [0, 1])
+def test_a_thin_line_of_one_grey_level_survives_shrinking(background):
+    picture = np.full((240, 240), background, np.uint8)
+    picture[31] = 1 - background
+    assert np.flatnonzero(shrink(picture)[:, 0] != background).tolist() == [10]

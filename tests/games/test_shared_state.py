@@ -129,6 +129,7 @@ def test_one_copy_keeps_the_steps_of_a_rollout():
 def test_a_seed_repeats_a_run_and_its_evaluations_despite_the_global_generators(tmp_path):
     def outcome(name):
         folder, settings = tmp_path / name, {"steps": 4000, "eval_every": 1000, "eval_episodes": 9}
+        settings["checkpoint_seconds"] = {"a": 60, "b": 0.001}[name]  # Saving must draw nothing.
         breakout.train(game=GlobalCue, run_dir=folder, verbose=False, **settings)
         games = [row["r"] for row in monitor(folder)]
         return (

@@ -163,7 +163,7 @@ def test_replacing_does_not_depend_on_the_order_of_keywords():
 @pytest.mark.parametrize(
     "text",
     [
-        "is_slippery:False,map_name:8x8,desc:['SF','FG'],g:1e-3",
+        "is_slippery:False,map_name:8x8,desc:('SF','FG'),g:1e-3",
         '{"is_slippery": false, "map_name": "8x8", "desc": ["SF", "FG"], "g": 0.001}',
         "{is_slippery: false, map_name: 8x8, desc: ['SF', 'FG'], g: 0.001}",  # As cmd leaves it.
     ],

@@ -64,7 +64,7 @@ def test_a_run_records_the_code_that_trained_it(finished_run):
     (code,) = summary(finished_run)["trained_with"]
     assert code["version"] == breakout.__version__
     assert f"version: {code['version']}" in (ROOT / "CITATION.cff").read_text()
-    if (ROOT / ".git").exists():
+    if (ROOT / ".git").exists() and shutil.which("git"):
         head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True)
         clean = subprocess.run(["git", "diff", "--quiet", "HEAD"], cwd=ROOT).returncode == 0
         assert (code["commit"], code["edited"]) == (head.strip(), not clean)

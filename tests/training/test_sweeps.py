@@ -38,6 +38,8 @@ def test_a_value_that_diverges_stops_no_other_and_is_mended_by_an_edit(jobs, tmp
     failed, sound = breakout.compare(tmp_path).rows
     assert (bool(failed["failures"]), bool(sound["failures"])) == (True, False)
 
+    assert len(breakout.evaluate(tmp_path, episodes=1)) == 1
+
     edit(tmp_path / "learning_rate=1e+30/seed-0/config.toml", "1e+30", "0.002")
     assert len(breakout.resume(tmp_path, verbose=False)) == 1
     rows = breakout.compare(tmp_path).rows
@@ -125,3 +127,21 @@ def test_children_save_and_stop_with_their_parent(killed, tmp_path):
             child.kill()
     assert all(map(has_saved_steps, runs))
     assert not list(tmp_path.rglob("failure.txt"))
+
+
+@pytest.mark.slow
+def test_a_value_that_is_refused_as_it_starts_stops_no_other(tmp_path):
+    (tmp_path / "bad.py").write_text("def loss(outputs, batch): return None")
+    with pytest.raises(RunError, match=r"1 of 2 runs failed.*must return"):
+        breakout.train(sweep=f"loss={tmp_path}/bad.py:loss,paper", run_dir=tmp_path / "x", **TINY)
+    assert has_saved_steps(tmp_path / "x/loss=paper/seed-0")
+
+
+@pytest.mark.slow
+def test_a_seed_that_was_stopped_before_its_last_evaluation_is_not_finished(tmp_path):
+    settings = TINY | {"eval_every": 10_000, "eval_episodes": 2}
+    breakout.train(seeds=[0], run_dir=tmp_path, callback=lambda x: x.fraction_done < 1, **settings)
+    assert breakout.compare(tmp_path).rows[0]["scored_by"] == "training"
+    assert len(breakout.resume(tmp_path, verbose=False)) == 1
+    assert breakout.compare(tmp_path).rows[0]["scored_by"] == "evaluation"
+    assert breakout.resume(tmp_path, verbose=False) == []
