@@ -63,7 +63,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         folder.mkdir(exist_ok=True)
         path = folder / _name(checkpoint)
         with replacing(path) as partial, partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+            np.savez(file, **arrays)  # type: ignore[arg-type]
     for old in sorted(folder.glob(_PATTERN))[:-KEPT]:
         with contextlib.suppress(OSError):  # In use, perhaps. The next save tries again.
             old.unlink()

@@ -24,6 +24,7 @@ from breakout.training.saving import Saver
 CLIP_STEPS = 900  # A minute of play.
 # By default:
 EVALUATIONS_PER_RUN, MAX_STEPS_BETWEEN = 10, 1_000_000
+TRAINING_PER_EVALUATION = 5  # At least, in steps.
 GAMES, STEPS = 10, 2000  # At least so many of both, so short games are played by the thousand.
 LAST_GAMES, LAST_STEPS = 30, 15_000  # This one is the run's reported score.
 
@@ -33,6 +34,7 @@ class Evaluator:
         self._settings, self._state, self._folder = plan.settings, plan.state, plan.folder
         self._game, self._saver, self._counters = plan.game, saver, counters
         self._last = plan.state.evaluated_at  # Unlike that, it moves as soon as the games end.
+        self._played = 0  # Steps, in the last evaluation.
         self.team = Team(plan.settings.stall_seconds)
         self.running: Future[tuple[EvaluationSummary, float | None, bytes]] | None = None
         self.games = 0, 0  # How many of the running evaluation's have ended, and of how many.
@@ -56,7 +58,10 @@ class Evaluator:
         if every:
             return steps // every > self._last // every
         share = min(steps / fraction_done / EVALUATIONS_PER_RUN, MAX_STEPS_BETWEEN)
-        is_time = steps - self._last >= max(share, self._game.kind.steps_between_evaluations)
+        least = max(
+            TRAINING_PER_EVALUATION * self._played, self._game.kind.steps_between_evaluations
+        )
+        is_time = steps - self._last >= max(share, least)
         return is_time and self._counters.a_game_has_ended  # Or it might take for ever.
 
     def start_if_due(self, fraction_done: float, finished: bool) -> None:
@@ -110,7 +115,8 @@ class Evaluator:
             with tempfile.TemporaryDirectory() as scratch:  # Only the supervisor writes to the run.
                 path, rate = Path(scratch, "clip.mp4"), agent.spec.steps_per_second
                 clip = write_video(pictures(agent, one_clip), path, rate).read_bytes()
-        self._last, scores = steps, (result.mean, result.median, result.max)
+        self._last, self._played = steps, sum(result.lengths)
+        scores = result.mean, result.median, result.max
         summary = EvaluationSummary(steps, *scores, len(result.scores), result.truncated)
         return summary, rivals_score, clip
 
