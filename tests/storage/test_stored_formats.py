@@ -167,3 +167,13 @@ def test_format_4_answers_as_it_did_and_resumes(tmp_path):
     assert [row["differs_in"] for row in breakout.compare(sweep).rows] == [
         {"t_max": t} for t in (8, 4)
     ]
+
+
+def test_format_5_answers_as_it_did_and_resumes_with_its_history(tmp_path):
+    run = shutil.copytree(DATA / "format_5", tmp_path / "run")
+    agent, expected = breakout.load_agent(run), json.loads((run / "expected.json").read_text())
+    policy = agent.decide(np.float32([[0.6, 0.8, 1]])).policy
+    assert np.ravel(policy) == pytest.approx(expected, abs=1e-5)
+    assert agent.spec.game.one_copy
+    assert breakout.resume(run, steps=320, verbose=False).progress.steps == 320
+    assert summary(run)["earlier_settings"] == {"steps": [192, 256], "discount": [0.997]}
