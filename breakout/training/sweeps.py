@@ -133,8 +133,11 @@ def _finish(
         signal.run_dir = root.path
         raise
     if failed := [run for run in waiting if isinstance(outcomes[run], Exception)]:
-        causes = " ".join(f"{root.path / run}: {outcomes[run]}" for run in failed)
-        raise RunError(f"{len(failed)} of {len(waiting)} runs failed. {causes}")
+        by_cause: dict[str, list[str]] = {}
+        for run in failed:
+            by_cause.setdefault(str(outcomes[run]), []).append(run.as_posix())
+        causes = " ".join(f"{', '.join(runs)}: {cause}" for cause, runs in by_cause.items())
+        raise RunError(f"In {root.path}, {len(failed)} of {len(waiting)} runs failed. {causes}")
     return [result for run in waiting if isinstance(result := outcomes[run], TrainingResult)]
 
 
