@@ -65,16 +65,16 @@ MISTAKES = {
     "--init-from absent.keras": "no model at",
     "--run-dir ''": "name is empty",
     "--ray local --actors 256": "Lower --actors",
-    "--watch": "no display",
     "evl": "Did you mean eval?",
     "eval --episodes 0": "episodes must be",
     "eval absent.keras": "no model at",
-    "play": "--video",
     "play --video game.avi": ".mp4 or .gif",
     "convert actor.h5 --out actor.h5": "must end in .keras",
     "resume nowhere": "not a run folder",
     "plot nowhere": "No such file",
 }
+if sys.platform == "linux":  # Elsewhere there is always a display.
+    MISTAKES |= {"--watch": "no display", "play": "--video"}
 
 CHECK = """
 import shlex, sys
@@ -85,7 +85,6 @@ for line in sys.argv[1:]:
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 def test_each_mistake_gets_one_line_and_status_2_before_tensorflow_loads(tmp_path):
     files = {
         "typo": "learning_rat = 1",

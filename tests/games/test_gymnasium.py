@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 import sys
 
 import gymnasium
@@ -124,7 +125,7 @@ def test_a_module_is_imported_only_when_the_command_names_it(tmp_path, monkeypat
     )
     game = ["--game", "my_envs:Mine-v0"]
     assert main([*game, "--steps=1000", "--eval-every=500", "--run-dir=run"]) == 0
-    assert "play run/model.keras --game my_envs:Mine-v0" in capsys.readouterr().out
+    assert f"play run{os.sep}model.keras --game my_envs:Mine-v0" in capsys.readouterr().out
     del sys.modules["my_envs"], gymnasium.registry["Mine-v0"]
 
     commands = ["eval run --json", "play run --video=a.mp4", "resume run --steps=2000"]

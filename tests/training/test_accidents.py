@@ -10,7 +10,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import breakout
-from breakout import speed
+from breakout.speed.fusing import HAS_XLA
 from breakout.storage.checkpoint import read_newest
 from tests.helpers import (
     PROGRAM,
@@ -25,16 +25,15 @@ from tests.helpers import (
 )
 from tests.training.test_resume import assert_continuous, checkpoints
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(sys.platform != "linux", reason="needs terminals and /dev/full"),
-]
+pytestmark = pytest.mark.slow
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid, /proc or /dev/full")
 
 
 def games(folder):
     return len(monitor(folder)) if (folder / "monitor.csv").exists() else 0
 
 
+@linux_only
 def test_closing_the_terminal_saves_the_run(tmp_path):
     ours, theirs = os.openpty()
     command = ["setsid", "--ctty", *PROGRAM, *TOY_FLAGS, f"--run-dir={tmp_path}"]
@@ -47,6 +46,7 @@ def test_closing_the_terminal_saves_the_run(tmp_path):
     assert_continuous(tmp_path)
 
 
+@linux_only
 def test_under_nohup_and_with_its_output_on_a_full_disk_it_trains_on(tmp_path):
     command = ["nohup", *PROGRAM, *TOY_FLAGS, "--steps=3000", f"--run-dir={tmp_path}"]
     with open("/dev/full", "w") as full:
@@ -57,6 +57,7 @@ def test_under_nohup_and_with_its_output_on_a_full_disk_it_trains_on(tmp_path):
     assert summary(tmp_path)["steps"] >= 3000
 
 
+@linux_only
 def test_a_result_that_cannot_be_written_exits_1(finished_run):
     notebook = os.environ | {"MPLBACKEND": "no_such_backend", "PYTHONUNBUFFERED": ""}
     for command in (["eval", "--episodes=1"], ["compare"]):
@@ -86,6 +87,7 @@ def meddle(folder, *accidents):
     return train_toy(folder, callback=callback)
 
 
+@linux_only
 def test_a_folder_that_is_renamed_moved_and_deleted_loses_nothing(tmp_path):
     first, second, third = tmp_path / "run", tmp_path / "renamed", tmp_path / "far/away"
     third.parent.mkdir()
@@ -167,7 +169,7 @@ def test_a_tensorboard_that_stayed_open_forgets_what_a_resume_drops(tmp_path):
     assert len(steps) == len(set(steps)), dropped
 
 
-@pytest.mark.skipif(not speed.ENABLED, reason="the speed-ups are switched off")
+@pytest.mark.skipif(not HAS_XLA, reason="XLA is not used here")
 def test_xla_compiles_nothing_once_the_threads_run(tmp_path):
     script = """
 import os, breakout
