@@ -16,12 +16,13 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from breakout.errors import RunError
 from breakout.reports.events import Episode, EvaluationSummary, Listener, Progress
 from breakout.reports.logs import LogFile
 from breakout.settings import Settings
 from breakout.storage.checkpoint import RunState
 from breakout.storage.config_file import format_config
-from breakout.storage.files import write_atomically
+from breakout.storage.files import explaining_disk_errors, write_atomically
 from breakout.storage.run_folder import RunFolder
 
 PREFIX = "events.out.tfevents."
@@ -107,5 +108,10 @@ def _drop_events_after(path: Path, steps: int, episodes: int) -> None:
         if event.step <= (episodes if by_episode else steps):
             kept.write(content[start:end])
         start = end
-    if kept.tell() != len(content):
+    if kept.tell() == len(content):
+        return
+    try:
         write_atomically(path, kept.getvalue())
+    except RunError:  # Windows refuses to replace a file that TensorBoard has open.
+        with explaining_disk_errors(path), path.open("r+b") as file:
+            file.truncate(file.write(kept.getvalue()))
