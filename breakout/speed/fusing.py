@@ -10,7 +10,7 @@ from typing import Any
 from breakout import speed
 from breakout.runtime import keras, tf
 
-HAS_XLA = speed.ENABLED and sys.platform == "linux"  # Other builds may lack it.
+HAS_XLA = speed.ENABLED and sys.platform in ("linux", "win32")  # It is untried on macOS.
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
