@@ -63,10 +63,8 @@ class Agent:
             if getattr(layer, "trainable_weights", None):
                 layer.trainable = False  # The layers up to `prepared` are fixed.
         self.model, self.device, self.variables = model, device, variables_by_name(model)
-        if (
-            self.deviation_scale is not None
-        ):  # It changes in training, and so goes with the weights.
-            self.variables[SCALE] = self.deviation_scale
+        if self.deviation_scale is not None:
+            self.variables[SCALE] = self.deviation_scale  # Training changes it, like a weight.
         self.spec = dataclasses.replace(spec, architecture=model.to_json())
 
         further = model.output_names[4 if spec.recurrent else 2 :]

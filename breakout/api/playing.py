@@ -96,7 +96,8 @@ def record(
 
     rules = Rules(episodes, **protocol)
     target = output_path(path, SUFFIXES)
-    patience = Number(1).parse("stall_seconds", stall_seconds or STALL_SECONDS)
+    given = STALL_SECONDS if stall_seconds is None else stall_seconds
+    patience = Number(1).parse("stall_seconds", given)
     player = loaded(checked(agent, rules, game, anti_aliasing, patience))
     from breakout.playback.player import pictures
 

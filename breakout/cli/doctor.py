@@ -1,5 +1,6 @@
 """`doctor`: what is installed, what this machine has, and whether training really runs."""
 
+import importlib.util
 import platform
 import tempfile
 from collections.abc import Callable
@@ -70,6 +71,8 @@ def _gpu() -> str:
 
 
 def _display() -> str:
+    if not importlib.util.find_spec("pygame"):
+        return "none, without pygame; install pygame-ce, or use play --video"
     from breakout.playback.window import display_driver
 
     return display_driver() or "none; use play --video"

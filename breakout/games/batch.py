@@ -56,6 +56,10 @@ class Games:
         """What the agent sees now. For Atari, (N, 4, 84, 84) uint8 with the oldest frame first."""
         return self._games.observations
 
+    def at_start(self) -> Array:
+        """(N,) whether each game has yet to take its first step."""
+        return np.asarray(self._steps == 0)
+
     def step(self, actions: Array) -> Step:
         sign_of_life()
         actions, rewards, life_lost, game_over, truncated = self._games.advance(actions)
@@ -127,7 +131,7 @@ class Episodes:
     ) -> None:
         self._games, self._life_terminal = games, life_terminal
         self._reward_clip, self._reward_scale = reward_clip, reward_scale
-        self.states = games.states
+        self.states, self.at_start = games.states, games.at_start
         self._results: list[GameResult] = []
 
     def step(self, actions: Array) -> Step:

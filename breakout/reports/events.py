@@ -54,7 +54,7 @@ class EvaluationSummary:
 
 
 class Listener:
-    """Override what you need. All calls come from the one thread that supervises the run."""
+    """Override what you need. A run's calls all come from the thread that supervises it."""
 
     wants_yardsticks = False  # They take some games to measure.
 

@@ -77,6 +77,7 @@ class Parts:
         self._weights = [tf.TensorSpec(variable.shape) for variable in self._variables]
         self._decide = agent.trace(settings.envs_per_thread)
         self._turns = Turns(usable_cpus()) if "turns" in self._variants else None
+        self._ahead = lookahead.updates_ahead(threads) if settings.lookahead else 0
         self.optimizers: list[keras.Optimizer] = []
         self.lock_times = metrics.LockTimes(*model_lock())
 
@@ -152,6 +153,8 @@ class Parts:
         with tf.device(agent.device):
             optimizer.build(self.learned)
         update: Function = partial(self._update, optimizer, self.learned)
+        if self._ahead:
+            update = partial(lookahead.update, update, optimizer, self._ahead)
         if (scale := agent.deviation_scale) is not None:
             update = partial(narrowing.update, update, scale, settings.initial_rate)
         update = Traced(fused(update), agent.device, self._weights, tf.TensorSpec([]))
@@ -160,7 +163,7 @@ class Parts:
         return Learner(self._make_batches, metrics.finite(self.gradients), update)
 
     def _build_shared_model(self, usual: Function, update: Function, threads: int) -> SharedModel:
-        settings, device, decide = self._settings, self._agent.device, self._decide
+        device, decide = self._agent.device, self._decide
         if "many_games" not in self._variants:  # Then it is also asked about a whole rollout.
             one, many = decide, self._agent.trace(None)
 
@@ -171,9 +174,9 @@ class Parts:
         parts = decide, Traced(self._read, device), update, *locks
         if "a2c" in self._variants:
             return SynchronousModel(*parts, workers=threads)
-        if settings.lookahead and (ahead := lookahead.updates_ahead(threads)):
+        if ahead := self._ahead:
             forecast = Traced(partial(lookahead.forecast, ahead), device, *[self._weights] * 2)
-            return lookahead.LookaheadModel(*parts, ahead=ahead, forecast=forecast)
+            return lookahead.LookaheadModel(*parts, forecast=forecast)
         shared: SharedModel = usual(*parts)
         return shared
 

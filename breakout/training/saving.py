@@ -89,7 +89,6 @@ class Saver:
             )
         for name, variable in (self._optimizer_variables | self._learned).items():
             variable.assign(stored.get(name, variable))  # Averaging may have been off till now.
-        self._parts.shared.updates = sum(int(each.iterations) for each in self._parts.optimizers)
 
 
 class Best:

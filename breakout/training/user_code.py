@@ -92,9 +92,8 @@ def blaming(part: str) -> Iterator[None]:
 
 
 def digest(content: bytes | str) -> str:
-    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
-        :16
-    ]
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _hash_function(function: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from breakout.a3c.learner import Tensors
 from breakout.a3c.shared_model import SharedModel
+from breakout.runtime import keras, tf
 
 MAX_UPDATES_AHEAD = 10  # Adam's momentum says nothing about later ones.
 WARM_UP_UPDATES = 60  # For each update ahead.
@@ -24,12 +25,22 @@ def forecast(ahead: int, before: Tensors, after: Tensors) -> Tensors:
     return [new + ahead * (new - old) for old, new in zip(before, after, strict=True)]
 
 
+def update(
+    plain: Callable[[Tensors, float], None],
+    optimizer: keras.Optimizer,
+    ahead: int,
+    gradients: Tensors,
+    rate: float,
+) -> None:
+    """The first gradients all push one way, before any has landed. So start slowly."""
+    count = tf.cast(optimizer.iterations + 1, tf.float32)
+    plain(gradients, rate * tf.minimum(1.0, count / (WARM_UP_UPDATES * ahead)))
+
+
 class LookaheadModel(SharedModel):
-    def __init__(
-        self, *parts: Any, ahead: int, forecast: Callable[[Tensors, Tensors], Tensors]
-    ) -> None:
+    def __init__(self, *parts: Any, forecast: Callable[[Tensors, Tensors], Tensors]) -> None:
         super().__init__(*parts)
-        self._ahead, self._forecast, self._before = ahead, forecast, Tensors()
+        self._forecast, self._before = forecast, Tensors()
 
     def snapshot(self) -> Tensors:
         with self.reading:
@@ -39,6 +50,5 @@ class LookaheadModel(SharedModel):
     def apply(self, gradients: Any, rate: float) -> None:
         with self.writing:
             self._before = self._read()
+            self._update(gradients, rate)
             self.updates += 1
-            # The first gradients all push one way, before any has landed. So start slowly.
-            self._update(gradients, rate * min(1, self.updates / (WARM_UP_UPDATES * self._ahead)))

@@ -98,7 +98,10 @@ class RecurrentWorker(ManyGamesWorker):
 
     def act(self, states: States) -> Transition:
         memory = self.memory or self.network.blank_memory(len(states["observations"]))
+        memory = {
+            name: np.where(self.games.at_start()[:, None], 0, x) for name, x in memory.items()
+        }
         states, outputs, step = super().act(states | memory)
-        memory = self.network.remember(outputs, step.actions, step.rewards)
-        self.memory = {name: np.where(step.restarted[:, None], 0, x) for name, x in memory.items()}
-        return Transition(states, outputs, step._replace(next_states=step.next_states | memory))
+        self.memory = self.network.remember(outputs, step.actions, step.rewards)
+        next_states = step.next_states | self.memory
+        return Transition(states, outputs, step._replace(next_states=next_states))

@@ -88,10 +88,13 @@ def test_no_update_is_lost_or_seen_by_half():
 @pytest.mark.slow
 def test_a_lookahead_forecasts_the_weights_and_warms_up():
     agent, small = make_agent(), {"threads": 9, "envs_per_thread": 2, "t_max": 4, "averaging": 0}
-    plain, ahead = make_parts(lookahead=False, **small).shared, make_parts(agent, **small).shared
+    both = make_parts(lookahead=False, **small), make_parts(agent, **small)
+    plain, ahead = (parts.shared for parts in both)
     gradients = plain.snapshot()
     for count, share_of_rate in [(0, 1 / 180), (89, 0.5), (5000, 1)]:
-        before, ahead.updates = plain.snapshot(), count
+        for parts in both:
+            parts.optimizers[0].iterations.assign(count)
+        before = plain.snapshot()
         plain.apply(gradients, 0.1 * share_of_rate)
         ahead.apply(gradients, 0.1)
         weights = before, plain.snapshot(), agent.model.trainable_weights, ahead.snapshot()

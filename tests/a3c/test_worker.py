@@ -40,7 +40,7 @@ def first_return(worker, event, life_terminal=True, reward_clip=True):
         Step(action, reward, *flags, state(50 if "truncated" in event else 20), []),
         Step(action, reward, *np.zeros((4, 1), bool), state(100), []),
     ]
-    games = SimpleNamespace(states=lambda: state(20), step=lambda actions: steps.pop(0))
+    games = SimpleNamespace(states=lambda: state(20), step=lambda _: steps.pop(0), at_start=None)
     worker.games = Episodes(games, life_terminal, reward_clip, 1)
     worker.shared = SimpleNamespace(decide=decide)
     batch = worker.learner.make_batches(worker.play())[0]
@@ -114,6 +114,16 @@ def test_lstm_memory_crosses_rollouts_and_resets_with_the_game():
     for name in worker.memory:
         assert not first.states[name][0].any()
         assert not second.states[name][1].any()
+
+
+@pytest.mark.slow
+def test_lstm_memory_resets_with_a_game_that_is_abandoned_between_rollouts():
+    worker = make_worker(preset="lstm", envs_per_thread=1, t_max=2)
+    worker.play()
+    worker.games._games.restart()  # As after an evaluation has borrowed the only copy.
+    memory = worker.play().states["state_c"]
+    assert not memory[0].any()
+    assert memory[1].any()
 
 
 @pytest.mark.slow

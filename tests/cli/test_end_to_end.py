@@ -78,9 +78,15 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     assert (tmp_path / "curves.png").exists()
 
 
-def test_doctor(capsys):
+@pytest.mark.parametrize("has_pygame", [True, False])
+def test_doctor(capsys, monkeypatch, has_pygame):
+    if not has_pygame:
+        monkeypatch.setitem(sys.modules, "pygame", None)
+        monkeypatch.delitem(sys.modules, "breakout.playback.window", raising=False)
     assert main(["doctor"]) == 0
-    assert "real steps" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "real steps" in printed
+    assert ("without pygame" in printed) != has_pygame
 
 
 def test_the_declared_and_pinned_versions_agree():

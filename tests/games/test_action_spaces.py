@@ -248,6 +248,13 @@ def test_continuous_control_becomes_precise_and_stays_so_when_saved(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_noise_follows_the_schedule_and_not_a_lookaheads_warm_up(tmp_path):
+    few_updates = {"threads": 3, "envs_per_thread": 1, "t_max": 4, "epochs": 1, "steps": 24}
+    breakout.train(game=Shop, run_dir=tmp_path, schedule="constant", **few_updates, **QUICK)
+    assert breakout.load_agent(tmp_path).spec.deviation_scale == pytest.approx(1)
+
+
+@pytest.mark.slow
 def test_an_agent_from_before_the_narrowing_keeps_its_noise_even_when_resumed(tmp_path):
     run = shutil.copytree(DATA / "format_4/t_max=8/seed-0", tmp_path / "run")
     breakout.resume(run, steps=200, verbose=False)

@@ -77,3 +77,8 @@ def test_a_gif_of_a_fast_game_lasts_as_long_as_the_game(tmp_path):
     steps = (np.full((32, 32, 3), 2 * step, np.uint8) for step in range(121))
     _, times = decode(write_video(steps, tmp_path / "fast.gif", rate=120))
     assert times[-1] == pytest.approx(1, abs=0.05)
+
+
+def test_a_recording_refuses_a_stall_limit_of_zero(shipped, tmp_path):
+    with pytest.raises(breakout.InputError, match="stall_seconds"):
+        breakout.record(shipped, tmp_path / "a.gif", max_steps=2, stall_seconds=0)
