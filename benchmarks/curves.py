@@ -2,7 +2,6 @@
 
 python -m benchmarks.curves                          redraw the plots
 python -m benchmarks.curves --keep NAME RUN_DIR...   first keep these seeds as NAME.csv
-python -m benchmarks.curves --extend NAME RUN_DIR    or add a run that went on by --init-from
 """
 
 import argparse
@@ -19,9 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 POINTS = 200
 # Each picture's lines, from their label to their name in docs/curves.
 PLOTS = {
-    "fast": {"fast": "fast", "fast 0.2.0": "no_averaging"},
-    "presets": {"fast 0.2.0": "no_averaging", "lstm": "lstm", "paper": "paper"},
-    "sticky": {"fast 0.2.0": "no_averaging", "the shipped agent": "sticky"},
+    "fast": {"fast": "fast"},
     "textbook": {
         "textbook": "textbook",
         "textbook --as-printed": "as_printed",
@@ -47,13 +44,6 @@ def thinned(run_dir: Path) -> Curve:
     even = np.searchsorted(curve.steps, np.linspace(curve.steps[0], curve.steps[-1], POINTS))
     kept = np.unique([*even, curve.scores.argmin(), curve.scores.argmax(), len(curve.steps) - 1])
     return curve.at(kept)
-
-
-def extended(curve: Curve, later: Curve) -> Curve:
-    later = later._replace(
-        steps=later.steps + curve.steps[-1], minutes=later.minutes + curve.minutes[-1]
-    )
-    return Curve(*map(np.concatenate, zip(curve, later, strict=True)))
 
 
 def write(path: Path, curves: list[Curve]) -> None:
@@ -98,14 +88,9 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--keep", nargs="+", metavar=("NAME", "RUN_DIR"))
-    parser.add_argument("--extend", nargs=2, metavar=("NAME", "RUN_DIR"))
-    arguments = parser.parse_args()
-    if given := arguments.keep or arguments.extend:
-        file, runs = DOCS / "curves" / f"{given[0]}.csv", [thinned(Path(p)) for p in given[1:]]
-        if not runs:
+    if keep := parser.parse_args().keep:
+        name, *folders = keep
+        if not folders:
             parser.error("name at least one run folder")
-        if arguments.extend:
-            first, *others = read(file)
-            runs = [extended(first, runs[0]), *others]
-        write(file, runs)
+        write(DOCS / "curves" / f"{name}.csv", [thinned(Path(folder)) for folder in folders])
     redraw(DOCS / "curves", DOCS / "images")

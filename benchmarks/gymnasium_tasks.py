@@ -1,15 +1,12 @@
-"""Trains the defaults on Gymnasium's tasks, and prints the tables of docs/results.md.
+"""Trains the defaults on Gymnasium's tasks, and prints the table of docs/results.md.
 
 python -m benchmarks.gymnasium_tasks RUN_DIR [--seeds 10,11,12,13,14] [--only Taxi-v4,...]
-                                     [--sb3-python PATH] [--patience 2]
 
-It goes on from whatever RUN_DIR already holds. Run it on one core, as with `taskset -c 0`.
+It goes on from whatever RUN_DIR already holds.
 """
 
 import argparse
-import math
 import statistics
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,28 +58,6 @@ def scores(task: str, runs: list[Path]) -> list[str]:
     return [f"{steps / 1e6:g}M", f"{mark:,g}", median, reached, each, format_score(greedy), *zoo]
 
 
-def minutes_to_mark(task: str, runs: list[Path]) -> tuple[float | None, str]:
-    """By the mean of the last 100 training games: the median's minutes, and a cell that says so."""
-    (row,) = breakout.compare(runs, score=TASKS[task].mark).rows
-    if (minutes := row["minutes_to_mark"]) is not None:
-        return minutes, f"{minutes:.2f}"
-    spent = row["steps"] / row["steps_per_second"] / 60
-    return None, f"over {spent:.2f} (at {format_score(row['final_score'])})"
-
-
-def race(task: str, runs: list[Path], python: str, patience: float) -> list[str]:
-    ours, cell = minutes_to_mark(task, runs)
-    cells, limits = [cell], (TASKS[task].steps, TASKS[task].mark, patience * (ours or math.inf))
-    for name in ("A2C", "PPO"):
-        if not (folder := runs[0].with_name(f"sb3-{name}")).exists():
-            (partial := folder.with_suffix(".partial")).mkdir(exist_ok=True)
-            command = [python, "-m", "benchmarks.sb3_task", name, task, partial, *limits]
-            subprocess.run(list(map(str, command)), check=True)
-            partial.rename(folder)
-        cells.append(minutes_to_mark(task, [folder])[1])
-    return cells
-
-
 def print_row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -92,25 +67,16 @@ def main() -> None:
     parser.add_argument("run_dir", type=Path)
     parser.add_argument("--seeds", default="10,11,12,13,14")  # 0, 1 and 2 chose the recipe.
     parser.add_argument("--only", default=",".join(TASKS))
-    parser.add_argument("--sb3-python", help="a Python that has stable-baselines3 installed")
-    parser.add_argument(
-        "--patience", type=float, default=math.inf, help="stop it after so many times our minutes"
-    )
     arguments = parser.parse_args()
 
-    runs = {}
     titles = ["task", "steps", "mark", "median", "reached by", "each seed", "first, greedy"]
     titles += ["Zoo A2C", "Zoo PPO"]
     print_row(*titles)
     print_row(*["---"] * len(titles))
     for task in arguments.only.split(","):
         seeds = list(map(int, arguments.seeds.split(",")))[: TASKS[task].seeds]
-        runs[task] = [trained(task, seed, arguments.run_dir / task) for seed in seeds]
-        print_row(f"`{task}`", *scores(task, runs[task]))
-    if arguments.sb3_python:
-        print("\n| minutes to the mark | `fast` | SB3 A2C | SB3 PPO |\n|---|---|---|---|")
-        for task, each in runs.items():
-            print_row(f"`{task}`", *race(task, each, arguments.sb3_python, arguments.patience))
+        runs = [trained(task, seed, arguments.run_dir / task) for seed in seeds]
+        print_row(f"`{task}`", *scores(task, runs))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
-from benchmarks import curves
+import breakout
+from benchmarks import ablations, curves
 
 
 @pytest.fixture
@@ -21,12 +24,6 @@ def test_a_kept_curve_is_small_and_keeps_its_lowest_point(run):
     assert [column[-1] for column in first[:3]] == [50_000, 500, 5]
 
 
-def test_a_run_that_went_on_from_another_adds_its_steps_and_minutes(run):
-    whole = curves.extended(curves.thinned(run), curves.thinned(run))
-    assert (np.diff(whole.steps) > 0).all()
-    assert [column[-1] for column in whole[:3]] == [100_000, 1000, 5]
-
-
 def test_every_plot_is_drawn_from_the_curves_in_the_docs(tmp_path):
     curves.redraw(curves.DOCS / "curves", tmp_path)
     assert {path.stem for path in tmp_path.glob("*.png")} == {*curves.PLOTS, "games"}
@@ -39,3 +36,13 @@ def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
         cells = [float(cell.replace(",", "")) for cell in row.split("|")[-4:-1]]
         (curve,) = curves.read(curves.DOCS / "curves" / "games" / f"{game}.csv")
         assert cells == pytest.approx([curve.scores[-1], *published.values()], abs=0.06)
+
+
+def test_every_departure_in_the_docs_is_switched_off_by_a_row_of_the_ablations():
+    page = (curves.DOCS / "algorithm.md").read_text(encoding="utf-8")
+    switches = re.findall(r"^\| `\w+\.py` .* `(--.*)` \|$", page, re.MULTILINE)
+    rows = {row for table in ablations.TABLES.values() for row in table}
+    assert len(switches) == 8
+    assert all(any(row.endswith(switch) for row in rows) for switch in switches)
+    settings = [breakout.Settings(**ablations.settings_of(row)).as_dict() for row in rows]
+    assert len(set(map(str, settings))) == len(rows)

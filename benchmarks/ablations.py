@@ -1,0 +1,88 @@
+"""What each of the default's departures buys, and what more threads cost, on Breakout.
+
+python -m benchmarks.ablations RUN_DIR [--table departures|threads] [--seeds 0,1,2] [--steps 1M]
+
+Each run stops early in the default's schedule of 6M steps. This goes on from whatever RUN_DIR
+already holds, prints the table, and draws RUN_DIR/TABLE.png.
+"""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import breakout
+from breakout.cli.commands import cli
+from breakout.reports.curves import Curve, read_curve
+from breakout.reports.plots import draw_curves, save_figure
+from breakout.reports.scores import HUMAN_SCORE
+from breakout.settings.values import Count, Seeds
+
+TABLES = {
+    "departures": [
+        "",
+        "--envs-per-thread 1 --t-max 5",
+        "--no-normalise",
+        "--gae-lambda 1",
+        "--minibatches 1",
+        "--optimizer rmsprop",
+        "--averaging 0",
+        "--loss paper",  # It turns averaging off too.
+    ],
+    "threads": [
+        "",
+        "--threads 8",
+        "--threads 8 --no-lookahead",
+        "--threads 16 --delay 4",
+        "--threads 16 --delay 4 --no-lookahead",
+    ],
+}
+
+
+def settings_of(flags: str) -> dict[str, Any]:
+    words = f"--threads 2 --eval-every 0 {flags}".split()
+    given = cli.commands["train"].make_context("train", words).params
+    return {name: given[name] for name in breakout.Settings().as_dict() if given[name] is not None}
+
+
+def trained(run: Path, settings: dict[str, Any], steps: int) -> Curve:
+    def below(progress: breakout.Progress) -> bool:
+        return progress.steps < steps
+
+    summary = run / "summary.json"
+    if not (run / "config.toml").exists():
+        breakout.train(run_dir=run, callback=below, verbose=False, **settings)
+    elif not summary.exists() or json.loads(summary.read_text())["steps"] < steps:
+        breakout.resume(run, callback=below, verbose=False)
+    curve = read_curve(run)
+    return curve.at(curve.steps <= steps)
+
+
+def steps_to_human(curve: Curve) -> str:
+    reached = curve.steps[curve.full & (curve.scores >= HUMAN_SCORE)]
+    return f"{reached[0] / 1e6:.2f}M" if len(reached) else "never"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run_dir", type=Path)
+    parser.add_argument("--table", choices=TABLES, default="departures")
+    parser.add_argument("--seeds", default="0,1,2")
+    parser.add_argument("--steps", default="1M")
+    arguments = parser.parse_args()
+    seeds, steps = Seeds().parse("seeds", arguments.seeds), Count(1).parse("steps", arguments.steps)
+
+    lines = {}
+    print(f"| run | steps to {HUMAN_SCORE} | score at {arguments.steps} |\n|---|---|---|")
+    for flags in TABLES[arguments.table]:
+        label, settings = flags or "the default", settings_of(flags)
+        folder = arguments.run_dir / re.sub(r"\W+", "_", label).strip("_")
+        curves = [trained(folder / f"seed-{x}", settings | {"seed": x}, steps) for x in seeds]
+        lines[label], scores = curves, ", ".join(f"{curve.scores[-1]:.1f}" for curve in curves)
+        print(f"| `{label}` | {', '.join(map(steps_to_human, curves))} | {scores} |", flush=True)
+    save_figure(draw_curves(lines, ["breakout"]), arguments.run_dir / f"{arguments.table}.png")
+
+
+if __name__ == "__main__":
+    main()
