@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import breakout
+from benchmarks.milestones import reaching
 from breakout.cli.commands import cli
 from breakout.reports.curves import Curve, read_curve
 from breakout.reports.plots import draw_curves, save_figure
@@ -60,7 +61,7 @@ def trained(run: Path, settings: dict[str, Any], steps: int) -> Curve:
 
 
 def steps_to_human(curve: Curve) -> str:
-    reached = curve.steps[curve.full & (curve.scores >= HUMAN_SCORE)]
+    reached = reaching(curve, HUMAN_SCORE).steps
     return f"{reached[0] / 1e6:.2f}M" if len(reached) else "never"
 
 

@@ -6,10 +6,15 @@ python -m benchmarks.milestones RUN_DIR...
 import argparse
 from pathlib import Path
 
-from breakout.reports.curves import read_curve
+from breakout.reports.curves import Curve, read_curve
 
 SCORES = (3, 30.5, 100, 300, 400)
 STEPS = (250_000, 300_000, 500_000, *range(1_000_000, 100_000_001, 1_000_000))
+
+
+def reaching(curve: Curve, score: float) -> Curve:
+    """The points at which a mean of 100 games is at least that score."""
+    return curve.at(curve.full & (curve.scores >= score))
 
 
 def describe(run_dir: Path) -> None:
@@ -17,7 +22,7 @@ def describe(run_dir: Path) -> None:
     full = curve.at(curve.full)
     print(run_dir)
     for score in SCORES:
-        reached, when = full.at(full.scores >= score), "not reached"
+        reached, when = reaching(curve, score), "not reached"
         if len(reached.steps):
             when = f"{reached.steps[0] / 1e6:.2f}M steps, {reached.minutes[0]:.1f} minutes"
         print(f"  {score:g} points: {when}")

@@ -98,9 +98,8 @@ class RecurrentWorker(ManyGamesWorker):
 
     def act(self, states: States) -> Transition:
         memory = self.memory or self.network.blank_memory(len(states["observations"]))
-        memory = {
-            name: np.where(self.games.at_start()[:, None], 0, x) for name, x in memory.items()
-        }
+        at_start = self.games.at_start()[:, None]
+        memory = {name: np.where(at_start, 0, x) for name, x in memory.items()}
         states, outputs, step = super().act(states | memory)
         self.memory = self.network.remember(outputs, step.actions, step.rewards)
         next_states = step.next_states | self.memory
