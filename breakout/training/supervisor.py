@@ -48,7 +48,7 @@ class Supervisor:
         self._counters, self._saver, self._evaluator = counters, saver, evaluator
         self._listeners, self._warnings = [console], warnings
         self._viewer = agent.copy().traced() if plan.options.watch else None
-        self._may_never_end = may_never_end
+        self._may_never_end = self._awaits_first_game = may_never_end
         self._signal: int | None = None
         self.has_saved = False
 
@@ -91,7 +91,18 @@ class Supervisor:
             raise failure
         if self._signal:
             raise Interrupted(self._signal)
+        self._warn_if_stuck()
         return progress
+
+    def _warn_if_stuck(self) -> None:
+        """An agent that never finds the goal may still beat random play, by avoiding all costs."""
+        cap, lengths = self._settings.max_game_steps, self._state.recent_lengths
+        if self._may_never_end and 2 * lengths.count(cap) > len(lengths) and cap >= LONG_GAME_STEPS:
+            self._tell(
+                "on_warning",
+                f"Most of the latest games never ended, and were cut off at {cap:,} steps. "
+                "If the task has a goal, this agent does not reach it: try another --seed.",
+            )
 
     def _supervise(self, workers: Team) -> Exception | None:
         """Until the budget is spent, something fails, or someone asks for a stop."""
@@ -171,8 +182,8 @@ class Supervisor:
             self._tell("on_point" if isinstance(news, Progress) else "on_episode", news)
         progress = self._counters.progress(lock_shares)
         steps_each = progress.steps / (len(self._jobs) * self._settings.envs_per_thread)
-        if self._may_never_end and steps_each >= LONG_GAME_STEPS and not self._state.episodes:
-            self._may_never_end = False  # Once is enough.
+        if self._awaits_first_game and steps_each >= LONG_GAME_STEPS and not self._state.episodes:
+            self._awaits_first_game = False  # Once is enough.
             self._tell(
                 "on_warning",
                 f"No game has ended in {steps_each:,.0f} steps, and each may last "

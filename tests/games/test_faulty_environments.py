@@ -226,6 +226,15 @@ def test_a_run_in_which_no_game_ends_says_so_early_and_once(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("cap", [1000, 1200])
+def test_a_run_warns_if_its_games_end_only_at_the_step_cap(cap, tmp_path, recwarn):
+    settings = QUICK | {"steps": 5000, "envs_per_thread": 2, "max_game_steps": cap}
+    breakout.train(game=changed(length=1100), run_dir=tmp_path, **settings)
+    said = ["never ended, and were cut off at 1,000 steps" in str(x.message) for x in recwarn]
+    assert sum(said) == sum("never ended" in str(x.message) for x in recwarn) == (cap == 1000)
+
+
+@pytest.mark.slow
 def test_a_failed_run_and_its_eval_put_the_score_beside_random_play_and_the_mark(tmp_path, capsys):
     assert main(["--game=MountainCar-v0", "--steps=1", f"--run-dir={tmp_path}"]) == 0
     assert main(["eval", str(tmp_path)]) == 0
