@@ -1,6 +1,6 @@
 """What each of the default's departures buys, and what more threads cost, on Breakout.
 
-python -m benchmarks.ablations RUN_DIR [--table departures|threads] [--seeds 0,1,2] [--steps 1M]
+python -m benchmarks.ablations RUN_DIR [--table departures|threads] [--seeds 10,11,12] [--steps 1M]
 
 Each run stops early in the default's schedule of 6M steps. This goes on from whatever RUN_DIR
 already holds, prints the table, and draws RUN_DIR/TABLE.png.
@@ -69,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
     parser.add_argument("--table", choices=TABLES, default="departures")
-    parser.add_argument("--seeds", default="0,1,2")
+    parser.add_argument("--seeds", default="10,11,12")  # None of them chose the recipe.
     parser.add_argument("--steps", default="1M")
     arguments = parser.parse_args()
     seeds, steps = Seeds().parse("seeds", arguments.seeds), Count(1).parse("steps", arguments.steps)
