@@ -10,6 +10,7 @@ import pytest
 import breakout
 from breakout.cli.commands import cli
 from breakout.settings.settings import parse_sweep
+from breakout.storage.config_file import read_config
 from tests.docs import settings_table
 from tests.helpers import ROOT
 
@@ -77,3 +78,8 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_table_of_settings_is_that_of_the_code():
     assert settings_table.PAGE.read_text("utf-8") == settings_table.page()
+
+
+def test_the_config_file_beside_the_shipped_agents_gives_the_run_that_the_card_describes():
+    settings = breakout.Settings(**read_config(ROOT / "models/breakout.toml"))
+    assert (settings.steps, settings.sticky, settings.mix_sticky) == (30_000_000, 0.25, True)
