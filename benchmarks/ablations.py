@@ -12,6 +12,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
 import breakout
 from benchmarks.milestones import reaching
 from breakout.cli.commands import cli
@@ -65,6 +68,20 @@ def steps_to_human(curve: Curve) -> str:
     return f"{reached[0] / 1e6:.2f}M" if len(reached) else "never"
 
 
+def staleness(run: Path) -> float:
+    """The run's mean, over the points of its TensorBoard curve."""
+    events = EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+    return float(np.mean([point.value for point in events.Scalars("train/gradient_staleness")]))
+
+
+def row(label: str, runs: list[Path], curves: list[Curve]) -> str:
+    late = np.mean([staleness(run) for run in runs])
+    reached = ", ".join(map(steps_to_human, curves))
+    scores = [curve.scores[-1] for curve in curves]
+    each = ", ".join(f"{score:.1f}" for score in scores)
+    return f"| {label} | {late:.1f} | {reached} | {each} | {np.mean(scores):.0f} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
@@ -75,15 +92,19 @@ def main() -> None:
     seeds, steps = Seeds().parse("seeds", arguments.seeds), Count(1).parse("steps", arguments.steps)
 
     lines = {}
-    print(f"| run | steps to {HUMAN_SCORE} | score at {arguments.steps} |\n|---|---|---|")
+    print(f"| run | staleness | steps to {HUMAN_SCORE} | score at {arguments.steps} | mean |")
+    print("|---|---|---|---|---|")
     for flags in TABLES[arguments.table]:
         label, settings = flags or "the default", settings_of(flags)
         folder = arguments.run_dir / re.sub(r"\W+", "_", label).strip("_")
-        curves = [trained(folder / f"seed-{x}", settings | {"seed": x}, steps) for x in seeds]
-        lines[label], scores = curves, ", ".join(f"{curve.scores[-1]:.1f}" for curve in curves)
-        print(f"| `{label}` | {', '.join(map(steps_to_human, curves))} | {scores} |", flush=True)
+        runs = {seed: folder / f"seed-{seed}" for seed in seeds}
+        lines[label] = [trained(run, settings | {"seed": x}, steps) for x, run in runs.items()]
+        print(row(f"`{flags}`" if flags else label, [*runs.values()], lines[label]), flush=True)
     save_figure(draw_curves(lines, ["breakout"]), arguments.run_dir / f"{arguments.table}.png")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        raise SystemExit("Stopped. Give the same command again to go on.") from None

@@ -38,6 +38,20 @@ def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
         assert cells == pytest.approx([curve.scores[-1], *published.values()], abs=0.06)
 
 
+def test_an_ablation_goes_on_from_its_folder_and_reports_its_staleness(tmp_path):
+    settings = ablations.settings_of("--game CartPole-v1 --threads 1 --seed 0 --delay 2")
+    short = ablations.trained(tmp_path, settings, 5_000)
+    longer = ablations.trained(tmp_path, settings, 20_000)
+    assert short.steps[-1] <= 5_000 < longer.steps[-1] <= 20_000
+    np.testing.assert_array_equal(longer.steps[: len(short.steps)], short.steps)
+
+    log = (tmp_path / "monitor.csv").read_bytes()
+    ablations.trained(tmp_path, settings, 20_000)
+    assert (tmp_path / "monitor.csv").read_bytes() == log
+    # The first gradients of each launch have no older weights to be taken at.
+    assert 1.5 < ablations.staleness(tmp_path) <= 2
+
+
 def test_every_departure_in_the_docs_is_switched_off_by_a_row_of_the_ablations():
     page = (curves.DOCS / "algorithm.md").read_text(encoding="utf-8")
     switches = re.findall(r"^\| `\w+\.py` .* `(--.*)` \|$", page, re.MULTILINE)
