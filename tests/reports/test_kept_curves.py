@@ -5,6 +5,7 @@ import pytest
 
 import breakout
 from benchmarks import ablations, curves
+from tests.helpers import summary
 
 
 @pytest.fixture
@@ -41,12 +42,13 @@ def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
 def test_an_ablation_goes_on_from_its_folder_and_reports_its_staleness(tmp_path):
     settings = ablations.settings_of("--game CartPole-v1 --threads 1 --seed 0 --delay 2")
     short = ablations.trained(tmp_path, settings, 5_000)
-    longer = ablations.trained(tmp_path, settings, 20_000)
-    assert short.steps[-1] <= 5_000 < longer.steps[-1] <= 20_000
+    stopped = summary(tmp_path)["steps"]  # It runs on until the next report of progress.
+    longer = ablations.trained(tmp_path, settings, stopped + 5_000)
+    assert short.steps[-1] <= 5_000 <= stopped < longer.steps[-1] <= stopped + 5_000
     np.testing.assert_array_equal(longer.steps[: len(short.steps)], short.steps)
 
     log = (tmp_path / "monitor.csv").read_bytes()
-    ablations.trained(tmp_path, settings, 20_000)
+    ablations.trained(tmp_path, settings, stopped + 5_000)
     assert (tmp_path / "monitor.csv").read_bytes() == log
     # The first gradients of each launch have no older weights to be taken at.
     assert 1.5 < ablations.staleness(tmp_path) <= 2
