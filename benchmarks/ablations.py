@@ -50,6 +50,10 @@ def settings_of(flags: str) -> dict[str, Any]:
     return {name: given[name] for name in breakout.Settings().as_dict() if given[name] is not None}
 
 
+def folder_name(label: str) -> str:
+    return re.sub(r"\W+", "_", label).strip("_")
+
+
 def trained(run: Path, settings: dict[str, Any], steps: int) -> Curve:
     def below(progress: breakout.Progress) -> bool:
         return progress.steps < steps
@@ -96,7 +100,7 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for flags in TABLES[arguments.table]:
         label, settings = flags or "the default", settings_of(flags)
-        folder = arguments.run_dir / re.sub(r"\W+", "_", label).strip("_")
+        folder = arguments.run_dir / folder_name(label)
         runs = {seed: folder / f"seed-{seed}" for seed in seeds}
         lines[label] = [trained(run, settings | {"seed": x}, steps) for x, run in runs.items()]
         print(row(f"`{flags}`" if flags else label, [*runs.values()], lines[label]), flush=True)

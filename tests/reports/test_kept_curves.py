@@ -39,6 +39,17 @@ def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
         assert cells == pytest.approx([curve.scores[-1], *published.values()], abs=0.06)
 
 
+@pytest.mark.parametrize("flags", ablations.TABLES["threads"])
+def test_the_table_of_threads_gives_the_end_of_each_kept_curve(flags):
+    page, label = (curves.DOCS / "results.md").read_text(encoding="utf-8"), flags or "the default"
+    (row,) = [x for x in page.replace("`", "").splitlines() if x.startswith(f"| {label} |")]
+    *_, each, mean, _ = row.split("|")
+    seeds = curves.read(curves.DOCS / "curves" / "ablations" / ablations.folder_name(label))
+    ends = [curve.scores[-1] for curve in seeds]
+    assert [float(score) for score in each.split(",")] == pytest.approx(ends, abs=0.06)
+    assert float(mean) == pytest.approx(np.mean(ends), abs=0.51)
+
+
 def test_an_ablation_goes_on_from_its_folder_and_reports_its_staleness(tmp_path):
     settings = ablations.settings_of("--game CartPole-v1 --threads 1 --seed 0 --delay 2")
     short = ablations.trained(tmp_path, settings, 5_000)
