@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.ablations import TABLES, draw_rows, folder_name
 from breakout.reports.curves import Curve, read_curve
 from breakout.reports.events import WINDOW
 from breakout.reports.plots import draw_curves, save_figure
@@ -75,7 +76,14 @@ def draw_games(folder: Path) -> Figure:
     return figure
 
 
+def read_table(curves: Path, table: str) -> dict[str, list[Curve]]:
+    """The seeds of each kept row of a table of `benchmarks.ablations`."""
+    paths = {label: curves / table / f"{folder_name(label)}.csv" for label in TABLES[table]}
+    return {label: read(path) for label, path in paths.items() if path.exists()}
+
+
 def redraw(curves: Path, images: Path) -> None:
+    save_figure(draw_rows(read_table(curves, "departures")), images / "departures.png")
     save_figure(draw_games(curves / "games"), images / "games.png")
     for picture, lines in PLOTS.items():
         seeds = {label: read(curves / name) for label, name in lines.items()}

@@ -27,7 +27,8 @@ def test_a_kept_curve_is_small_and_keeps_its_lowest_point(run):
 
 def test_every_plot_is_drawn_from_the_curves_in_the_docs(tmp_path):
     curves.redraw(curves.DOCS / "curves", tmp_path)
-    assert {path.stem for path in tmp_path.glob("*.png")} == {*curves.PLOTS, "games"}
+    drawn = {path.stem for path in tmp_path.glob("*.png")}
+    assert drawn == {*curves.PLOTS, "games", "departures"}
 
 
 def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
@@ -39,15 +40,26 @@ def test_the_table_of_other_games_gives_the_end_of_each_kept_curve():
         assert cells == pytest.approx([curve.scores[-1], *published.values()], abs=0.06)
 
 
-@pytest.mark.parametrize("flags", ablations.TABLES["threads"])
-def test_the_table_of_threads_gives_the_end_of_each_kept_curve(flags):
-    page, label = (curves.DOCS / "results.md").read_text(encoding="utf-8"), flags or "the default"
-    (row,) = [x for x in page.replace("`", "").splitlines() if x.startswith(f"| {label} |")]
-    *_, each, mean, _ = row.split("|")
-    seeds = curves.read(curves.DOCS / "curves" / "ablations" / ablations.folder_name(label))
-    ends = [curve.scores[-1] for curve in seeds]
-    assert [float(score) for score in each.split(",")] == pytest.approx(ends, abs=0.06)
-    assert float(mean) == pytest.approx(np.mean(ends), abs=0.51)
+@pytest.mark.parametrize("table", ablations.TABLES)
+def test_a_table_of_ablations_gives_the_end_of_each_kept_curve(table):
+    page = (curves.DOCS / "results.md").read_text(encoding="utf-8")
+    printed = page.split(f"--table {table}")[1].split("\n#")[0].replace("`", "").splitlines()
+    rows = [line for line in printed if line.startswith("| ")][1:]
+    kept = curves.read_table(curves.DOCS / "curves", table)
+    assert [row.split("|")[1].strip() for row in rows] == list(kept)
+    for row, seeds in zip(rows, kept.values(), strict=True):
+        *_, each, mean, _ = row.split("|")
+        ends = [curve.scores[-1] for curve in seeds]
+        assert [float(score) for score in each.split(",")] == pytest.approx(ends, abs=0.06)
+        assert float(mean) == pytest.approx(np.mean(ends), abs=0.51)
+
+
+def test_an_ablation_is_drawn_over_its_control():
+    rows = curves.read_table(curves.DOCS / "curves", "departures")
+    panels = {axes.lines[-1].get_label(): axes for axes in ablations.draw_rows(rows).axes}
+    for label, control in (("--gae-lambda 1", "the default"), ("--loss paper", "--averaging 0")):
+        drawn = [line.get_ydata()[-1] for line in panels[label].lines]
+        assert drawn == [curve.scores[-1] for curve in rows[control] + rows[label]]
 
 
 def test_an_ablation_goes_on_from_its_folder_and_reports_its_staleness(tmp_path):
