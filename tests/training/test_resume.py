@@ -22,17 +22,23 @@ def assert_continuous(folder):
     assert len(rows) == final["episodes"]
     for column in ("step", "t"):
         assert [row[column] for row in rows] == sorted(row[column] for row in rows)
-    assert final["mean_score_100"] == pytest.approx(np.mean([row["r"] for row in rows[-100:]]))
+    assert final["mean_score_100"] == pytest.approx(rows[-1]["mean"])
     steps = [step for step, _ in scalars(folder)["time/fps"]]
     assert steps == sorted(set(steps))
     assert steps[-1] == final["steps"]
+
+
+def assert_mean_is_of_the_last_100_rows(folder):
+    """Resume with one thread: with more, the first games count in another order than the log's."""
+    scores = [row["r"] for row in monitor(folder)[-100:]]
+    assert summary(folder)["mean_score_100"] == pytest.approx(np.mean(scores))
 
 
 def test_a_moved_run_is_extended_with_its_state_and_curves(run_copy, capsys):
     before, rows = read_checkpoint(checkpoints(run_copy)[-1]), monitor(run_copy)
     assert len(checkpoints(run_copy)) == 3
     seen = []
-    breakout.resume(run_copy, steps="2.4k", callback=seen.append)
+    breakout.resume(run_copy, steps="2.4k", threads=1, callback=seen.append)
     after = read_checkpoint(checkpoints(run_copy)[-1])
 
     assert "learning rate moves from 0 to" in capsys.readouterr().out
@@ -42,6 +48,7 @@ def test_a_moved_run_is_extended_with_its_state_and_curves(run_copy, capsys):
     assert after.optimizer_state["0/count"] == after.state.steps // 32 * 4
     assert monitor(run_copy)[: len(rows)] == rows
     assert_continuous(run_copy)
+    assert_mean_is_of_the_last_100_rows(run_copy)
 
 
 @pytest.mark.slow
@@ -66,10 +73,10 @@ def test_a_damaged_checkpoint_falls_back_and_the_curves_rewind(run_copy):
         with torn.open("ab") as file:
             file.write(b"3,1")
     with pytest.warns(UserWarning, match=f"damaged. Falling back to {older.name}"):
-        # With more threads, the first games count in another order than they are logged in.
         breakout.resume(run_copy, threads=1, verbose=False)
     assert summary(run_copy)["steps"] >= 2000
     assert_continuous(run_copy)
+    assert_mean_is_of_the_last_100_rows(run_copy)
 
 
 @pytest.mark.slow
