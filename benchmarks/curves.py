@@ -77,9 +77,8 @@ def draw_games(folder: Path) -> Figure:
 
 
 def read_table(curves: Path, table: str) -> dict[str, list[Curve]]:
-    """The seeds of each kept row of a table of `benchmarks.ablations`."""
-    paths = {label: curves / table / f"{folder_name(label)}.csv" for label in TABLES[table]}
-    return {label: read(path) for label, path in paths.items() if path.exists()}
+    """The seeds of each row of a table of `benchmarks.ablations`."""
+    return {label: read(curves / table / f"{folder_name(label)}.csv") for label in TABLES[table]}
 
 
 def redraw(curves: Path, images: Path) -> None:

@@ -46,8 +46,7 @@ def test_a_table_of_ablations_gives_the_end_of_each_kept_curve(table):
     printed = page.split(f"--table {table}")[1].split("\n#")[0].replace("`", "").splitlines()
     rows = [line for line in printed if line.startswith("| ")][1:]
     kept = curves.read_table(curves.DOCS / "curves", table)
-    measured = [x for x in ablations.TABLES[table] if x != "--envs-per-thread 1 --t-max 5"]
-    assert [row.split("|")[1].strip() for row in rows] == list(kept) == measured
+    assert [row.split("|")[1].strip() for row in rows] == ablations.TABLES[table]
     for row, seeds in zip(rows, kept.values(), strict=True):
         *_, each, mean, _ = row.split("|")
         ends = [curve.scores[-1] for curve in seeds]
